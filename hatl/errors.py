@@ -1,0 +1,13 @@
+"""The errors that are the user's to fix. Each message is one line that names the cause."""
+
+
+class HatlError(ValueError):
+    """The request was refused, and nothing was changed."""
+
+
+class NotFound(HatlError):
+    """The project, item, ticket or person does not exist."""
+
+
+class Conflict(HatlError):
+    """The request clashes with what has already happened."""
