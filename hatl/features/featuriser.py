@@ -1,0 +1,119 @@
+"""From fields and their embeddings to the vectors that the engine works on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hatl.features.linear import UnitLength, balanced, principal_axes
+from hatl.features.recipe import Part, Recipe
+from hatl.features.steps import CHUNK, Chain, Step, from_arrays, sample_rows, to_arrays
+from hatl.features.table import Numbers, Table
+from hatl.features.terms import TfIdf
+from hatl.fields import Field
+from hatl.progress import Progress, silent
+
+MAX_WIDTH = 512
+FITTED_ON = 12_000
+"""Steps are fitted on a sample of this many items, so that only applying them takes longer on a larger pool."""
+
+
+@dataclass(eq=False)
+class Featuriser:
+    """A recipe fitted to a pool. It gives later items vectors in the same space."""
+
+    recipe: Recipe
+    readers: list[Step]
+    """One for each part of the recipe."""
+    finish: Step
+    """Applied to the parts side by side."""
+    notes: list[str]
+
+    @classmethod
+    def fit(
+        cls,
+        recipe: Recipe,
+        fields: Sequence[Field],
+        embeddings: np.ndarray,
+        n_target: int,
+        source_labels: Sequence[str | None] = (),
+        progress: Progress = silent,
+    ) -> tuple["Featuriser", np.ndarray]:
+        """Fit to the target's items followed by the sources', and return their (n, d) vectors too."""
+        progress("Fitting features", 0, 1)
+        rows = sample_rows(len(embeddings), FITTED_ON)
+        readers, blocks = [], []
+        for part, values in zip(recipe.parts, _inputs(recipe, fields, embeddings, rows), strict=True):
+            reader, block = _fit_part(part, values)
+            if len(recipe.parts) > 1:
+                reader.steps.append(balanced(block, _weight(part)))
+                block = reader.steps[-1](block)
+            readers.append(reader)
+            blocks.append(block)
+        X = np.hstack(blocks)
+        finish = Chain([principal_axes(X, MAX_WIDTH)] if X.shape[1] > MAX_WIDTH else [])
+        featuriser = cls(recipe, list(readers), finish, [])
+        return featuriser, featuriser.transform(fields, embeddings, progress)
+
+    def transform(self, fields: Sequence[Field], embeddings: np.ndarray, progress: Progress = silent) -> np.ndarray:
+        """(n, d) float32 vectors, from the items' fields and what `embed` made of them."""
+        n = len(embeddings)
+        X = np.zeros((0, 0), np.float32)
+        for start in range(0, n, CHUNK):
+            rows = np.arange(start, min(start + CHUNK, n))
+            inputs = _inputs(self.recipe, fields, embeddings, rows)
+            chunk = self.finish(np.hstack([read(values) for read, values in zip(self.readers, inputs, strict=True)]))
+            if not start:
+                X = np.empty((n, chunk.shape[1]), np.float32)
+            X[start : start + CHUNK] = chunk
+            progress("Computing features", start + len(rows), n)
+        return X
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Everything that was fitted, for `numpy.savez`. There are no object arrays."""
+        return to_arrays([self.recipe.to_json(), self.readers, self.finish, self.notes])
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Featuriser":
+        recipe, *fitted = from_arrays(arrays)
+        return cls(Recipe.from_json(recipe), *fitted)
+
+
+def _inputs(recipe: Recipe, fields: Sequence[Field], embeddings: np.ndarray, rows: np.ndarray) -> list[Any]:
+    """For each part, its embeddings if it has any, and otherwise its fields."""
+    embedded = recipe.split(np.asarray(embeddings[rows], np.float32))
+    return [own if part.width else part.values(fields, rows) for part, own in zip(recipe.parts, embedded, strict=True)]
+
+
+def _fit_part(part: Part, values: Any) -> tuple[Chain, np.ndarray]:
+    chain = Chain([])
+
+    def then(step: Step) -> None:
+        nonlocal values
+        chain.steps.append(step)
+        values = step(values)
+
+    if part.kind == "table":
+        then(Table.fit(values))
+    elif part.kind == "vector":
+        if _has_mixed_units(values):
+            then(Numbers.fit(values))
+    else:
+        then(TfIdf.fit(part.kind, values))
+        then(principal_axes(values, 200))
+        then(UnitLength())
+    return chain, values
+
+
+def _has_mixed_units(X: np.ndarray) -> bool:
+    """Whether vectors are raw measurements, with gaps or on unlike scales, rather than ready to use."""
+    if not np.isfinite(X).all():
+        return True
+    spread = X.std(0, dtype=float)
+    return bool(spread.any() and spread.max() > 10 * np.median(spread[spread > 0]))
+
+
+def _weight(part: Part) -> float:
+    """A part's share of the variance: a text, an image or a vector counts as much as eight columns of a table."""
+    return min(1, len(part.fields) / 8) if part.kind == "table" else 1

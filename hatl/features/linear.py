@@ -1,0 +1,74 @@
+"""Steps that shift, scale and turn vectors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hatl.features.steps import Step
+
+
+@dataclass(eq=False)
+class Scaling(Step):
+    """(x - centre) * factor, column by column."""
+
+    centre: np.ndarray
+    factor: np.ndarray
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return ((X - self.centre) * self.factor).astype(np.float32, copy=False)
+
+
+@dataclass(eq=False)
+class Projection(Step):
+    """(x - centre) @ axes, for dense or sparse rows."""
+
+    centre: np.ndarray
+    axes: np.ndarray
+
+    def __call__(self, X: Any) -> np.ndarray:
+        if sparse.issparse(X):
+            return X @ self.axes - self.centre @ self.axes
+        return (X - self.centre) @ self.axes
+
+
+@dataclass(eq=False)
+class UnitLength(Step):
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return X / np.maximum(np.linalg.norm(X, axis=1, keepdims=True), 1e-12)
+
+
+def balanced(X: np.ndarray, variance: float = 1.0) -> Scaling:
+    """Centre X and give it this variance in all, keeping its shape."""
+    total = X.var(0, dtype=float).sum()
+    return Scaling(X.mean(0), np.array(np.sqrt(variance / total) if total > 1e-12 else 1, np.float32))
+
+
+def standardised(X: np.ndarray) -> Scaling:
+    """Give every column that varies a variance of one."""
+    spread = X.std(0, dtype=float)
+    return Scaling(X.mean(0), (1 / np.where(spread > 1e-6, spread, 1)).astype(np.float32))
+
+
+def principal_axes(X: Any, most: int, whitening: float = 0.0) -> Projection:
+    """Keep the `most` directions in which X varies most. A `whitening` of 1 evens out their variances, 0 leaves them.
+
+    Whitening is damped by a share of the mean variance, so that it does not blow up noise.
+    """
+    from sklearn.utils.extmath import randomized_svd
+
+    centre = np.asarray(X.mean(0), np.float32).ravel()
+    rank = min(most, *X.shape)
+    if sparse.issparse(X) or min(X.shape) > 4 * most:
+        _, strengths, axes = randomized_svd(X if sparse.issparse(X) else X - centre, rank, n_iter=2, random_state=0)
+    elif X.shape[0] < X.shape[1]:
+        _, strengths, axes = np.linalg.svd(X - centre, full_matrices=False)
+    else:
+        centred = X - centre
+        squares, columns = np.linalg.eigh((centred.T @ centred).astype(float))
+        strengths, axes = np.sqrt(np.maximum(squares[::-1], 0)), columns.T[::-1]
+    variances = strengths[:rank].astype(float) ** 2
+    damped = variances + 0.3 * variances.mean() + 1e-12
+    factors = (damped / damped.mean()) ** (-whitening / 2)
+    return Projection(centre, np.ascontiguousarray(axes[:rank].T * factors, np.float32))

@@ -1,0 +1,68 @@
+"""What will be done to each field of the items: chosen once, and stored with the project."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hatl.fields import Field
+
+CLASSIC = "classic"
+"""The encoder that needs no pretrained model: TF-IDF for text, and hand-made features for images and audio."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """Fields that are encoded together: all the texts, all of a table's columns, or one field of another kind."""
+
+    kind: str
+    fields: tuple[int, ...]
+    encoder: str = CLASSIC
+    width: int = 0
+    """How many columns of `embed`'s result are this part's."""
+
+    def values(self, fields: Sequence[Field], rows: Sequence[int] | np.ndarray) -> Any:
+        """This part of the given items."""
+        columns = [_rows_of(fields[position], rows) for position in self.fields]
+        if self.kind == "text":
+            return ["\n".join(filter(None, texts)) for texts in zip(*columns, strict=True)]
+        return columns if self.kind == "table" else columns[0]
+
+
+def _rows_of(field: Field, rows: Sequence[int] | np.ndarray) -> Any:
+    if field.kind == "number":
+        return np.asarray(field.values, float)[rows, None]
+    if field.kind == "vector":
+        return np.asarray(field.values[rows], np.float32)
+    return [field.values[int(row)] for row in rows]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    parts: tuple[Part, ...]
+    learned: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def slow(self) -> bool:
+        """Whether it uses a pretrained model."""
+        return any(part.encoder != CLASSIC for part in self.parts)
+
+    def quick(self) -> "Recipe":
+        """The recipe to use while the embeddings of a slow one are not ready."""
+        return replace(self, notes=())
+
+    def split(self, embeddings: np.ndarray) -> list[np.ndarray]:
+        """Each part's columns of `embed`'s result."""
+        return np.split(embeddings, np.cumsum([part.width for part in self.parts])[:-1], axis=1)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Recipe":
+        stored = json.loads(text)
+        parts = tuple(Part(**part | {"fields": tuple(part["fields"])}) for part in stored["parts"])
+        return cls(parts, stored["learned"], tuple(stored["notes"]))

@@ -1,0 +1,80 @@
+"""The numbers and categories of a table, brought to one scale."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hatl.features.steps import Step
+
+MAX_CATEGORIES = 200
+
+
+@dataclass(eq=False)
+class Numbers(Step):
+    """(n, d) numbers to columns of about unit variance, and a flag for each column that has gaps.
+
+    The inverse hyperbolic sine is linear near a column's median and logarithmic far from it, so gaps between groups
+    survive while skew and outliers cannot drown the other columns.
+    """
+
+    median: np.ndarray
+    width: np.ndarray
+    mean: np.ndarray
+    spread: np.ndarray
+    gappy: np.ndarray
+
+    @classmethod
+    def fit(cls, X: np.ndarray) -> "Numbers":
+        known = [column[np.isfinite(column)].astype(float) for column in X.T]
+        return cls(*np.array([cls._shape(column) for column in known]).T, np.flatnonzero(~np.isfinite(X).all(0)))
+
+    @staticmethod
+    def _shape(column: np.ndarray) -> tuple[float, float, float, float]:
+        median = float(np.median(column)) if len(column) else 0.0
+        away = np.abs(column - median)
+        if not away.any():
+            return median, 1.0, 0.0, np.inf
+        width = 2 * float(np.median(away[away > 0]))
+        tamed = np.arcsinh((column - median) / width)
+        return median, width, tamed.mean(), tamed.std()
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        missing = ~np.isfinite(X)
+        scores = (np.arcsinh((X - self.median) / self.width).clip(-50, 50) - self.mean) / self.spread
+        return np.hstack([np.where(missing, 0, scores.clip(-5, 5)), missing[:, self.gappy]], dtype=np.float32)
+
+
+@dataclass(eq=False)
+class Categories(Step):
+    """One column for each common value. Case and outer spaces do not count."""
+
+    common: list[str]
+
+    @classmethod
+    def fit(cls, values: Sequence[str]) -> "Categories":
+        return cls([value for value, _ in Counter(map(cls._key, values)).most_common(MAX_CATEGORIES)])
+
+    @staticmethod
+    def _key(value: str) -> str:
+        return value.strip().casefold()
+
+    def __call__(self, values: Sequence[str]) -> np.ndarray:
+        column = {value: i for i, value in enumerate(self.common)}
+        found = np.array([column.get(self._key(value), -1) for value in values], int)
+        return (found[:, None] == np.arange(len(column))).astype(np.float32)
+
+
+@dataclass(eq=False)
+class Table(Step):
+    """Each column through its own step, side by side."""
+
+    columns: list[Step]
+
+    @classmethod
+    def fit(cls, columns: Sequence[np.ndarray | Sequence[str]]) -> "Table":
+        return cls([Numbers.fit(c) if isinstance(c, np.ndarray) else Categories.fit(c) for c in columns])
+
+    def __call__(self, columns: Sequence[np.ndarray | Sequence[str]]) -> np.ndarray:
+        return np.hstack([step(column) for step, column in zip(self.columns, columns, strict=True)])

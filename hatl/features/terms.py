@@ -1,0 +1,94 @@
+"""TF-IDF over the terms of a text: its words and word pairs, in any script."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from hatl.features.steps import Step
+
+MAX_TERMS = 30_000
+MAX_CHARACTERS = 100_000
+
+# Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han): each character stands for a word.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+# Accents and vowel signs, which \w leaves out.
+MARKS = "\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+WORD = re.compile(rf"[^\W{UNSPACED}]+(?:[{MARKS}']+[^\W{UNSPACED}]*)*|[^\s.,]")
+
+
+def words(text: str) -> list[str]:
+    """The words and signs of a text, in one spelling."""
+    return WORD.findall(unicodedata.normalize("NFKC", text[:MAX_CHARACTERS]).casefold().replace("’", "'"))
+
+
+def word_terms(text: str) -> list[str]:
+    found = words(text)
+    return found + [f"{first} {second}" for first, second in pairwise(found)]
+
+
+TERMS = {"text": word_terms}
+
+
+@dataclass(eq=False)
+class TfIdf(Step):
+    """Strings to sparse rows of unit length."""
+
+    kind: str
+    vocabulary: list[str]
+    rarity: np.ndarray
+
+    @classmethod
+    def fit(cls, kind: str, values: Sequence[str]) -> "TfIdf":
+        holders: Counter[str] = Counter()
+        for value in values:
+            holders.update(dict.fromkeys(TERMS[kind](value)).keys())
+        common = holders.most_common(MAX_TERMS)
+        # A term of one item links it to no other. Where no term is shared, these are all that there is.
+        kept = [pair for pair in common if pair[1] > 1] or common or [("", 1)]
+        vocabulary, counts = zip(*kept, strict=True)
+        return cls(kind, list(vocabulary), (1 + np.log((1 + len(values)) / (1 + np.array(counts)))).astype(np.float32))
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {term: column for column, term in enumerate(self.vocabulary)}
+
+    def __call__(self, values: Sequence[str]) -> sparse.csr_array:
+        from sklearn.preprocessing import normalize
+
+        found: list[int] = []
+        ends = [0]
+        for value in values:
+            found += [column for column in map(self.columns.get, TERMS[self.kind](value)) if column is not None]
+            ends.append(len(found))
+        counts = sparse.csr_array((np.ones(len(found), np.float32), found, ends), (len(values), len(self.vocabulary)))
+        counts.sum_duplicates()
+        counts.data = (1 + np.log(counts.data)) * self.rarity[counts.indices]
+        return normalize(counts, copy=False)
+
+
+def telling_words(texts: Sequence[str], pool: Sequence[str], n: int = 8) -> list[str]:
+    """The words that most set `texts` apart from a sample of their pool."""
+
+    def holders(among: Sequence[str]) -> Counter[str]:
+        return Counter(word for text in among for word in dict.fromkeys(readable_words(text[:2000])))
+
+    inside, everywhere = holders(texts), holders(pool)
+    scores = {}
+    for word, count in inside.items():
+        share, usual = count / len(texts), (everywhere[word] + 1) / (len(pool) + 2)
+        if share > usual and count >= min(2, len(texts)):
+            scores[word] = share * np.log(share / usual) - share + usual  # the Poisson deviance
+    return sorted(scores, key=lambda word: -scores[word])[:n]
+
+
+def readable_words(text: str) -> list[str]:
+    """Words that say something to a person: no signs or numbers, and pairs of characters in unspaced scripts."""
+    pairs = re.findall(f"(?=([{UNSPACED}]{{2}}))", text)
+    return pairs + [word for word in words(text) if len(word) > 1 and word[0].isalpha()]
