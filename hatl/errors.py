@@ -11,3 +11,7 @@ class NotFound(HatlError):
 
 class Conflict(HatlError):
     """The request clashes with what has already happened."""
+
+
+class Unavailable(HatlError):
+    """The store cannot be read or written now, as on a full disk. The same request may succeed later."""
