@@ -1,0 +1,11 @@
+"""Arrays in, arrays out: which items to ask about, a label for all the others, and how sure that is."""
+
+from hatl.engine.advisers import Adviser
+from hatl.engine.audit import Audit
+from hatl.engine.clusters import Branch, Cluster, Effect
+from hatl.engine.learner import Learner
+from hatl.engine.pool import Pool
+from hatl.engine.strategies import STRATEGIES
+from hatl.engine.strategy import Answers, Strategy
+
+__all__ = ["STRATEGIES", "Adviser", "Answers", "Audit", "Branch", "Cluster", "Effect", "Learner", "Pool", "Strategy"]

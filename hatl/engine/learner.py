@@ -1,0 +1,288 @@
+"""The engine's public face: it checks its arguments, holds the answers, and speaks in class names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hatl.engine import advisers, clusters
+from hatl.engine.advisers import Adviser
+from hatl.engine.audit import Audit
+from hatl.engine.auto import Auto
+from hatl.engine.clusters import Branch, Cluster, Effect
+from hatl.engine.estimates import Estimates
+from hatl.engine.hierarchical import Hierarchical
+from hatl.engine.pool import UNLABELLED, Arrays, checked_pool, chunks
+from hatl.engine.posterior import Posterior
+from hatl.engine.pruning import Pruning
+from hatl.engine.space import Space
+from hatl.engine.strategies import STRATEGIES
+from hatl.engine.strategy import NO_NODE, Answers, Strategy, StrategyFactory
+from hatl.engine.tree import Tree
+from hatl.errors import HatlError
+
+Rows = Iterable[int] | int
+
+
+class Learner:
+    """Chooses which rows of `X` to ask about, and labels all the others.
+
+    `X` and `X_source` are dense or sparse. In `y_source`, None marks an unlabelled row, and names outside `classes`
+    are welcome. An opinion is (n_items, n_classes) probabilities, uniform where it has no guess.
+    Labels and estimates depend only on these arguments and on the standing answers in their order.
+    A learner is not safe for use by several threads at once.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        classes: Iterable[Any],
+        X_source: Any = None,
+        y_source: Any = None,
+        opinions: Iterable[Any] = (),
+        strategy: str | StrategyFactory = "auto",
+        seed: int = 0,
+        source_names: Any = None,
+        opinion_names: Sequence[str] | None = None,
+        prepared: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        names, opinions = np.array(list(classes), object).tolist(), list(opinions)
+        if isinstance(strategy, str) and strategy not in STRATEGIES:
+            raise HatlError(f"there is no strategy {strategy!r}: choose from {', '.join(STRATEGIES)}")
+        if opinion_names is None:
+            opinion_names = [f"opinion {number + 1}" for number in range(len(opinions))]
+        if len(opinion_names) != len(opinions):
+            raise HatlError("opinion_names must hold one name for each opinion")
+        self._pool, sources = checked_pool(X, names, X_source, y_source, source_names, opinions, seed, prepared)
+        self._adviser_names = [*sources, *opinion_names]
+        self._numbers = {name: number for number, name in enumerate(names)}
+        self.classes = np.array(names) if np.array(names).tolist() == names else np.array(names, object)
+        self._make_strategy = STRATEGIES[strategy] if isinstance(strategy, str) else strategy
+        self._strategy = self._make_strategy(self._pool)
+        self._answer_of = np.full(self._pool.n_items, UNLABELLED, np.int32)
+        self._available = np.ones(self._pool.n_items, bool)
+        self._stand(Answers())
+
+    @property
+    def prepared(self) -> Arrays:
+        """All the costly set-up. A learner given this and the same arguments starts at once, with the same labels."""
+        _ = self._posterior, self._tree, advisers.distances(self._space)
+        return dict(self._pool.prepared)
+
+    def query(self, n: int = 1, pending: Rows = (), exclude: Rows = ()) -> np.ndarray:
+        """Up to `n` distinct unanswered rows worth asking. Pending rows count as asked; excluded ones are left out."""
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise HatlError(f"n must be a whole number from 0 up, not {n!r}")
+        pending, exclude = (np.unique(self._rows(rows)) for rows in (pending, exclude))
+        pending = pending[self._available[pending]]
+        held = np.union1d(pending, exclude[self._available[exclude]])
+        n = min(n, self._pool.n_items - self._answers.size - len(held))
+        self._available[held] = False
+        try:
+            return np.asarray(self._strategy.query(n, pending, self._available), int) if n else np.zeros(0, int)
+        finally:
+            self._available[held] = True
+
+    def drawn_from(self, item: int) -> int | None:
+        """The node that `hatl` or `hsal` drew this item from."""
+        return self._strategy.drawn_from.get(int(item)) if isinstance(self._strategy, Hierarchical) else None
+
+    def teach(self, items: Rows, labels: Any, drawn_from: Any = None, at_random: Any = False) -> None:
+        """Take answers. Teaching an item again corrects it. `at_random` marks answers to uniform draws."""
+        items, labels = self._rows(items), np.atleast_1d(np.asarray(labels, object)).tolist()
+        nodes = [None] * len(items) if drawn_from is None else np.atleast_1d(drawn_from).tolist()
+        at_random = np.full(len(items), at_random) if np.ndim(at_random) == 0 else np.asarray(at_random)
+        if not len(items) == len(labels) == len(nodes) == len(at_random):
+            raise HatlError(f"there must be one label (and drawn_from, at_random) for each of the {len(items)} items")
+        try:
+            numbers = np.array([self._numbers[label] for label in labels], int)
+        except (KeyError, TypeError) as error:
+            raise HatlError(f"a label is not one of the classes: {error}") from None
+        new = Answers(items, numbers, self._nodes(items, nodes), at_random.astype(bool))
+        if len(items) > 1:  # of an item's answers, the last stands
+            new = new.select(np.sort(len(items) - 1 - np.unique(items[::-1], return_index=True)[1]))
+        answers = self._without(items).followed_by(new)
+        self._answer_of[new.items], self._available[new.items] = new.labels, False
+        self._stand(answers)
+
+    def forget(self, items: Rows) -> None:
+        """Undo answers, as if they had never been given."""
+        items = self._rows(items)
+        answers = self._without(items)
+        self._answer_of[items], self._available[items] = UNLABELLED, True
+        self._stand(answers)
+
+    def labels(self, items: Rows | None = None) -> np.ndarray:
+        """Class names: the answer where there is one, else the imputed label."""
+        return self.classes[self._label_numbers(self._rows(items))]
+
+    def source_labels(self) -> np.ndarray:
+        """The source, relabelled by its clusters."""
+        pruning = self._pruning
+        return self.classes[pruning.labels(self._tree.covering(pruning.nodes, self._tree.source_leaves))]
+
+    def probabilities(self, items: Rows | None = None) -> np.ndarray:
+        """(n, n_classes) calibrated estimates, in the order of `classes`. The label is always the likeliest class."""
+        items = self._rows(items)
+        result = np.empty((len(items), len(self.classes)))
+        for part in chunks(len(items)):
+            chances, labels = self._chances(items[part])
+            # Where a strategy's label is not the posterior's likeliest class, the two classes change places.
+            rows, likeliest = np.arange(len(labels)), chances.argmax(1)
+            best = chances[rows, likeliest]
+            chances[rows, likeliest] = chances[rows, labels]
+            chances[rows, labels] = np.where(likeliest == labels, best, np.nextafter(best, 1))
+            result[part] = chances
+        return result
+
+    def confidences(self, items: Rows | None = None) -> np.ndarray:
+        """The estimated chance that each label is right. It is exactly 1 for answered items only."""
+        items = self._rows(items)
+        parts = (self._chances(items[part]) for part in chunks(len(items)))
+        right = np.concatenate([chances[np.arange(len(labels)), labels] for chances, labels in parts])
+        return np.where(self._available[items], np.minimum(right, 1 - 1e-6), 1)
+
+    def estimated_error(self) -> float:
+        """The share of `labels()` thought to be wrong."""
+        return self._estimates.unanswered_error(self._sample_labels) * (1 - self._answers.size / self._pool.n_items)
+
+    def error_range(self) -> tuple[float, float] | None:
+        """Where that share probably lies, or None while there are too few answers to know."""
+        return self._estimates.error_range(self._sample_labels)
+
+    def class_shares(self) -> np.ndarray:
+        """(n_classes, 3): each class's estimated share of the pool, with a low and a high bound."""
+        return self._estimates.class_shares()
+
+    def pruning(self) -> list[Cluster]:
+        """The clusters that now partition the target."""
+        return [self.cluster(node) for node in self._pruning.nodes.tolist() if self._tree.n_target[node]]
+
+    def cluster_ids(self) -> np.ndarray:
+        """(n_items,) the node of each item's cluster."""
+        return self._tree.covering(self._pruning.nodes, self._tree.item_leaves)
+
+    def cluster(self, node: int) -> Cluster:
+        if not 0 <= node <= self._tree.root:
+            raise HatlError(f"there is no cluster {node}")
+        return clusters.describe(int(node), self._pruning, self._pool, self._answers, self.classes)
+
+    def outline(self, max_nodes: int = 255) -> list[Branch]:
+        """The top of the tree, parents first."""
+        return clusters.outline(self._pruning, self.classes, max_nodes)
+
+    def effect(self, item: int) -> Effect:
+        """What the standing answer on `item` did."""
+        rows = self._rows(item)
+        if self._available[rows].any():
+            raise HatlError(f"item {item} has no answer")
+        sample = self._estimates.sample
+        if isinstance(self._strategy, Auto):
+            without = self._posterior.sample_scores_without(item)[self._available[self._posterior.sample().items]]
+        else:
+            self._twin.learn(self._without(rows))
+            without = self._twin.scores(sample) if len(sample) else np.zeros((0, 1))
+        scale = self._estimates.n_unanswered / max(len(sample), 1)
+        changed = round(scale * np.count_nonzero(without.argmax(1) != self._sample_labels))
+        cluster = self.cluster(self._tree.covering(self._pruning.nodes, self._tree.item_leaves[rows])[0])
+        return Effect(cluster, changed, len(sample) == self._estimates.n_unanswered)
+
+    def advisers(self) -> list[Adviser]:
+        """Each source and then each opinion, with how far the answers bear it out."""
+        return advisers.assess(self._estimates.posterior, self._answers, self._adviser_names)
+
+    def suspect_answers(self, n: int) -> list[tuple[int, Any, float]]:
+        """Up to `n` answers that look wrong: item, likelier class, its probability."""
+        return self._named(self._estimates.suspect_answers(n))
+
+    def suspect_source(self, n: int) -> list[tuple[int, Any, float]]:
+        """Up to `n` source labels that look wrong: source row, likelier class, its probability."""
+        return self._named(advisers.suspect_source(self._space, n))
+
+    def map(self, n: int = 1500) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """About `n` rows on a plane: target rows, their (t, 2) points, source rows, their (s, 2) points."""
+        return self._space.map(n)
+
+    def audit(self, max_error: float = 0.05, confidence: float = 0.95, seed: int = 0) -> Audit:
+        """Freeze the labels for random checks that bound their error. The learner stays as it is."""
+        return Audit(self.labels(), 1 - self.confidences(), max_error, confidence, seed)
+
+    def _stand(self, answers: Answers) -> None:
+        self._answers = answers
+        for outdated in ("_estimates", "_pruning", "_sample_labels"):
+            self.__dict__.pop(outdated, None)
+        self._strategy.learn(answers)
+
+    def _without(self, items: np.ndarray) -> Answers:
+        if self._available[items].all():
+            return self._answers
+        return self._answers.select(~np.isin(self._answers.items, items))
+
+    def _rows(self, items: Any) -> np.ndarray:
+        n_items = self._pool.n_items
+        if items is None:
+            return np.arange(n_items)
+        rows = np.atleast_1d(items if isinstance(items, np.ndarray) or not np.iterable(items) else list(items))
+        if rows.size and (rows.ndim > 1 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_items):
+            raise HatlError(f"items must be row numbers from 0 to {n_items - 1}")
+        return rows.astype(int)
+
+    def _nodes(self, items: np.ndarray, given: list[int | None]) -> np.ndarray:
+        if not isinstance(self._strategy, Hierarchical):
+            return np.full(len(items), NO_NODE)
+        drawn, tree = self._strategy.drawn_from, self._tree
+        pairs = zip(items.tolist(), given, strict=True)
+        nodes = np.array([drawn.get(item, NO_NODE) if node is None else node for item, node in pairs], int)
+        tops = np.where(nodes == NO_NODE, tree.root, nodes)
+        if ((tops < 0) | (tops > tree.root)).any() or not tree.holds(tops, tree.item_leaves[items]).all():
+            raise HatlError("drawn_from names a cluster that does not hold its item")
+        return nodes
+
+    def _label_numbers(self, items: np.ndarray) -> np.ndarray:
+        labels = self._answer_of[items]
+        imputed = np.flatnonzero(labels == UNLABELLED)
+        for part in chunks(len(imputed)) if len(imputed) else ():
+            labels[imputed[part]] = self._strategy.scores(items[imputed[part]]).argmax(1)
+        return labels
+
+    def _chances(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior's probabilities, with answered items certain, and the strategy's labels."""
+        chances, answered = self._estimates.probabilities(items), ~self._available[items]
+        chances[answered] = np.eye(len(self.classes))[self._answer_of[items[answered]]]
+        return chances, chances.argmax(1) if isinstance(self._strategy, Auto) else self._label_numbers(items)
+
+    def _named(self, suspects: list[tuple[int, int, float]]) -> list[tuple[int, Any, float]]:
+        return [(row, self.classes.tolist()[label], chance) for row, label, chance in suspects]
+
+    @cached_property
+    def _posterior(self) -> Posterior:
+        return self._strategy.posterior if isinstance(self._strategy, Auto) else Posterior(self._pool)
+
+    @property
+    def _space(self) -> Space:
+        return self._posterior.space
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return self._strategy.tree if isinstance(self._strategy, Hierarchical) else self._space.tree()
+
+    @cached_property
+    def _twin(self) -> Strategy:
+        return self._make_strategy(self._pool)
+
+    @cached_property
+    def _estimates(self) -> Estimates:
+        return Estimates(self._posterior, self._answers, self._answer_of)
+
+    @cached_property
+    def _pruning(self) -> Pruning:
+        if isinstance(self._strategy, Hierarchical):
+            return self._strategy.pruning
+        return self._estimates.pruning(self._tree)
+
+    @cached_property
+    def _sample_labels(self) -> np.ndarray:
+        if isinstance(self._strategy, Auto):
+            return self._estimates.evidence.unanswered.scores.argmax(1)
+        return self._label_numbers(self._estimates.sample)

@@ -1,0 +1,126 @@
+"""The geometry of the pool: centred points, the graph on as many of them as time allows, and the tree."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from hatl.engine import graph
+from hatl.engine.neighbours import Index, k_means, nearest, squared_norms, unit
+from hatl.engine.pool import Arrays, Matrix, Pool, chunks, dense, some_rows
+from hatl.engine.tree import Tree, ward
+
+MAX_DIMENSIONS = 512  # wider inputs are projected
+PROJECTED_DIMENSIONS = 256
+MAX_NODES = 20_000
+NEIGHBOURS = 10
+TREE_LEAVES = 512
+
+
+class Space:
+    """The graph's nodes are target rows: all of them, or a sample from which the others take their values."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self.nodes = some_rows(pool.n_items, MAX_NODES, pool.rng("nodes"))
+        frame = pool.prepare("frame", self._fit_frame)
+        self._axes, self._centre, self._scale = frame.get("axes"), frame["centre"], frame["scale"]
+        links = pool.prepare("links", self._link)
+        self._near, self._weights = links["near"], links["weights"]
+        self._node_links = links["node_near"], links["node_weights"]
+
+    def _fit_frame(self) -> Arrays:
+        rows, frame = self.pool.X[self.nodes], {}
+        if rows.shape[1] > MAX_DIMENSIONS:
+            from sklearn.utils.extmath import randomized_svd
+
+            axes = randomized_svd(rows, PROJECTED_DIMENSIONS, n_iter=2, random_state=self.pool.seed % 2**32)[2]
+            frame["axes"] = np.ascontiguousarray(axes.T)
+            rows = rows @ frame["axes"]
+        centre, scale = centre_and_scale(dense(rows))
+        return frame | {"centre": centre, "scale": scale}
+
+    def place(self, rows: Matrix) -> np.ndarray:
+        """Input rows as dense points. The target's have mean 0 and a mean squared length of 1."""
+        return (dense(rows if self._axes is None else rows @ self._axes) - self._centre) / self._scale
+
+    def points(self, items: np.ndarray) -> np.ndarray:
+        return self.place(self.pool.X[items])
+
+    def source_points(self, rows: np.ndarray) -> np.ndarray:
+        """Source rows, each source shifted and scaled to lie over the target."""
+        centres, scales = self._source_frames
+        source = self.pool.source_of[rows]
+        return (self.place(self.pool.X_source[rows]) - centres[source]) / scales[source, None]
+
+    @cached_property
+    def sources(self) -> list[np.ndarray]:
+        """The rows of each source."""
+        return [np.flatnonzero(self.pool.source_of == source) for source in np.unique(self.pool.source_of)]
+
+    @cached_property
+    def _source_frames(self) -> tuple[np.ndarray, np.ndarray]:
+        centres = np.zeros((len(self.sources), len(self._centre)), np.float32)
+        scales = np.ones(len(self.sources), np.float32)
+        for source, rows in enumerate(self.sources):
+            rows = rows[some_rows(len(rows), 4096, self.pool.rng("source frame"))]
+            centres[source], scales[source] = centre_and_scale(self.place(self.pool.X_source[rows]))
+        return centres, scales
+
+    def _link(self) -> Arrays:
+        index = Index(for_neighbours(self.points(self.nodes)), self.pool.rng("index"))
+        k = min(NEIGHBOURS + 1, len(self.nodes))
+        near, gaps = index.search(index.points, k)
+        own = near == np.arange(len(near))[:, None]
+        links = {"node_near": near, "node_weights": np.where(own, 0, graph.closeness(gaps))}
+        if len(self.nodes) == self.pool.n_items:
+            return links | {"near": self.nodes[:, None], "weights": np.ones((len(near), 1), np.float32)}
+        near, weights = np.empty((self.pool.n_items, 4), np.int32), np.empty((self.pool.n_items, 4), np.float32)
+        for part in chunks(self.pool.n_items, 100_000):
+            near[part], gaps = index.search(for_neighbours(self.place(self.pool.X[part])), 4)
+            weights[part] = graph.closeness(gaps)
+        return links | {"near": near, "weights": weights / weights.sum(1, keepdims=True)}
+
+    @cached_property
+    def graph(self) -> sparse.csr_array:
+        return graph.normalised(*self._node_links)
+
+    def from_nodes(self, items: np.ndarray) -> sparse.csr_array:
+        """(len(items), n_nodes): multiplying by it carries values from the nodes to the items."""
+        return graph.adjacency(self._near[items], self._weights[items], len(self.nodes))
+
+    def tree(self) -> Tree:
+        """A Ward tree over k-means cells of source and target."""
+
+        def build() -> Arrays:
+            rng, source_rows = self.pool.rng("tree"), np.arange(len(self.pool.y_source))
+            sample = source_rows[some_rows(len(source_rows), len(self.nodes), rng)]
+            centres = k_means(np.vstack([self.points(self.nodes), self.source_points(sample)]), TREE_LEAVES, rng, 3)
+            cells = [nearest(self.place(self.pool.X[part]), centres) for part in chunks(self.pool.n_items)]
+            cells += [nearest(self.source_points(source_rows[part]), centres) for part in chunks(len(source_rows))]
+            used, leaves = np.unique(np.concatenate(cells), return_inverse=True)
+            return {"merges": ward(centres[used]), "leaves": leaves.astype(np.int16)}
+
+        built = self.pool.prepare("tree", build)
+        return Tree(built["merges"], built["leaves"], self.pool.n_items)
+
+    def map(self, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Samples of target and source on their two principal axes, with the shift between them left in."""
+        rng = self.pool.rng("map")
+        source_rows = some_rows(len(self.pool.y_source), n // 3, rng)
+        items = some_rows(self.pool.n_items, max(n - len(source_rows), 1), rng)
+        points = np.vstack([self.points(items), self.place(self.pool.X_source[source_rows])])
+        points = np.c_[points - points.mean(0), np.zeros(len(points))]  # there may be one dimension only
+        plane = points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
+        return items, plane[: len(items)], source_rows, plane[len(items) :]
+
+
+def centre_and_scale(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre = points.mean(0, dtype=float)
+    scale = np.sqrt(squared_norms(points - centre).mean())
+    return centre.astype(np.float32), np.array(scale if scale > 1e-30 else 1, np.float32)
+
+
+def for_neighbours(points: np.ndarray) -> np.ndarray:
+    """In many dimensions, angles tell neighbours apart better than distances do."""
+    return unit(points) if points.shape[1] > 32 else points
