@@ -43,9 +43,10 @@ class Audit:
             raise HatlError("An audit needs at least one label, and for each label a risk between 0 and 1.")
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise HatlError(f"The seed must be a whole number from 0 on, not {seed!r}.")
+        self._allowed = goal.allowed(len(risk))
         unchecked = np.flatnonzero(risk)
         rates = np.ones(len(risk))
-        rates[unchecked] = draw_rates(risk[unchecked])
+        rates[unchecked] = draw_rates(risk[unchecked], self._allowed)
         if order is None:
             # A later audit's labels have learnt from this one's draws, so it needs fresh ones even under the same seed.
             answered = zlib.crc32(np.packbits(risk == 0).tobytes())
@@ -53,7 +54,6 @@ class Audit:
         elif not np.array_equal(np.sort(order), unchecked):
             raise HatlError("An audit's order must hold each unanswered item once.")
         self.order = np.array(order, dtype=np.int64)
-        self._allowed = goal.allowed(len(risk))
         self._position = np.full(len(risk), -1)
         self._position[self.order] = np.arange(len(self.order))
         self._risk, self._rates = risk[self.order], rates[self.order]

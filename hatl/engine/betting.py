@@ -1,26 +1,27 @@
 """The numerics of an audit: a weighted draw order, a bound proved by betting, and a forecast of its cost.
 
 Items are drawn without replacement in proportion to a rate of at least 1. If `left` labels are still wrong and the
-undrawn rates sum to `1 / tick`, a bet `b` in (0, 1) multiplies a wealth by `exp(b * left * tick)`, and also by
-`1 - b / rate` if the drawn label is wrong. That factor's mean is at most 1, so by Ville's inequality the wealth ever
-reaches `1 / alpha` with probability at most `alpha`. docs/certificate.md has the argument in full.
+undrawn rates sum to `1 / tick`, a bet `b` in (0, 1) divides a wealth by `1 - b * left * tick`, and multiplies it by
+`1 - b / rate` if the drawn label is wrong. The game is fair, so by Ville's inequality the wealth ever reaches
+`1 / alpha` with probability at most `alpha`. docs/certificate.md has the argument in full.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-BETS = np.array([0.03, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.98])
-STAKES = np.array([0.01, 0.02, 0.04, 0.08, 0.15, 0.2, 0.2, 0.15, 0.15])  # each bet's share of the first wealth
+BETS = np.array([0.04, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9])
+STAKES = np.array([0.01, 0.02, 0.04, 0.08, 0.2, 0.35, 0.3])  # each bet's share of the first wealth
 BANDS = 48
 
 
-def draw_rates(risk: np.ndarray) -> np.ndarray:
-    """How much likelier each item is to be drawn than the safest one."""
-    if not len(risk):
-        return risk
-    rates = np.sqrt(1 + 2 * risk / risk.mean())
-    return rates / rates.min()
+def draw_rates(risk: np.ndarray, allowed: int) -> np.ndarray:
+    """How much likelier each item is to be drawn than a safe one. Stored audits are only valid under these rates.
+
+    The safe majority is drawn evenly: unforeseen errors could hide among the least drawn items, so those set the pace.
+    """
+    ordinary = max(1.25 * risk.sum(), 0.5 * (allowed + 1))  # no risk is worth chasing far below the goal
+    return np.maximum(risk * len(risk) / ordinary, 1) ** 0.75
 
 
 def draw_order(rates: np.ndarray, entropy: list[int]) -> np.ndarray:
@@ -37,33 +38,41 @@ def draw_clock(rates: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Wealth:
-    """Each bet's log wealth at some moments, had `wrong` labels been wrong at first: `offset + wrong * slope`."""
+    """The course of the bets at some moments, from which their wealth follows for any number of wrong labels."""
 
-    offset: np.ndarray  # (moments, bets)
-    slope: np.ndarray
+    draws: np.ndarray  # (moments,)
+    clock: np.ndarray  # (moments,)
+    gone: np.ndarray  # (moments,) the ticks since each wrong label was drawn, summed
+    log_stakes: np.ndarray  # (moments, bets) what the losses have left of each stake
 
     @classmethod
     def after(cls, misses: np.ndarray, end: int, rates: np.ndarray, clock: np.ndarray) -> "Wealth":
         """The wealth at its peaks: just before each of the sorted draws `misses`, and after `end` draws."""
-        now = clock[np.r_[misses, end]]
-        gone = np.arange(len(now)) * now - np.r_[0, np.cumsum(clock[misses + 1])]
+        draws = np.r_[misses, end]
+        gone = np.arange(len(draws)) * clock[draws] - np.r_[0, np.cumsum(clock[misses + 1])]
         losses = np.log1p(-BETS / rates[misses, None])
-        offset = np.cumsum(np.vstack([np.log(STAKES), losses]), axis=0) - np.outer(gone, BETS)
-        return cls(offset, np.outer(now, BETS))
+        return cls(draws, clock[draws], gone, np.cumsum(np.vstack([np.log(STAKES), losses]), axis=0))
 
     def most_wrong(self, alpha: float) -> float:
-        """The number of wrong labels from which on the summed wealth has reached `1 / alpha`."""
-        started = self.slope[:, 0] > 0
+        """The number of labels wrong at first from which on the summed wealth has reached `1 / alpha`."""
+        started = self.draws > 0
         if not started.any():
             return np.inf
-        offset, slope = self.offset[started] + np.log(alpha), self.slope[started]
-        wrong = (-offset / slope).min()
+        draws, clock, gone = (column[started, None] for column in (self.draws, self.clock, self.gone))
+        log_stakes = self.log_stakes[started] + np.log(alpha)
+        wrong = ((gone - np.expm1(log_stakes / draws) * draws / BETS) / clock).min()  # where one bet alone gets there
         for _ in range(5):  # Newton's steps on a convex function stay above its root, so each is a valid bound
-            wealth = np.exp(offset + wrong * slope)
+            divisors = _mean_divisors(draws, wrong * clock - gone)
+            wealth = np.exp(log_stakes - draws * np.log(divisors))
             peak = wealth.sum(axis=1).argmax()
             total = wealth[peak].sum()
-            wrong -= np.log(total) * total / (wealth[peak] @ slope[peak])
+            wrong -= np.log(total) * total / (clock[peak, 0] * wealth[peak] @ (BETS / divisors[peak]))
         return float(wrong)
+
+
+def _mean_divisors(draws: np.ndarray, exposure: np.ndarray) -> np.ndarray:
+    """(moments, bets). `exposure` sums `left * tick`. Dividing by the mean each time only understates the wealth."""
+    return np.maximum(1 - BETS * exposure / draws, 1e-300)
 
 
 @dataclass(frozen=True)
@@ -90,13 +99,13 @@ class Bands:
         times = np.geomspace(0.02 / (allowed + 1), 8, 64)
         decay = np.outer(times, self.rates)
         drawn = -np.expm1(-decay)
-        wrong = self.sizes * self.risk
+        wrong, draws = self.sizes * self.risk, drawn @ self.sizes
         exposure = (allowed + 1) * times + (drawn - decay * (1 - drawn)) @ (wrong / self.rates)
-        log_wealth = np.outer(exposure, BETS) + (drawn * wrong) @ np.log1p(-BETS / self.rates[:, None])
-        if so_far is None:
-            log_wealth += np.log(STAKES)
-        else:
-            log_wealth += so_far.offset[-1] + np.outer(allowed + 1 + corrected + drawn @ wrong, so_far.slope[-1])
-        evidence = np.maximum.accumulate(np.logaddexp.reduce(log_wealth, axis=1))
-        needed = np.interp(-np.log(alpha), evidence, drawn @ self.sizes)
-        return float(min(needed, max(self.sizes.sum() - allowed, 0)))
+        log_stakes, all_draws = np.log(STAKES), draws + 1e-9
+        if so_far:
+            exposure += (allowed + 1 + corrected + drawn @ wrong) * so_far.clock[-1] - so_far.gone[-1]
+            log_stakes, all_draws = so_far.log_stakes[-1], all_draws + so_far.draws[-1]
+        gains = -all_draws[:, None] * np.log(_mean_divisors(all_draws[:, None], exposure[:, None]))
+        losses = (drawn * wrong) @ np.log1p(-BETS / self.rates[:, None])
+        evidence = np.maximum.accumulate(np.logaddexp.reduce(log_stakes + gains + losses, axis=1))
+        return float(min(np.interp(-np.log(alpha), evidence, draws), max(self.sizes.sum() - allowed, 0)))

@@ -62,7 +62,7 @@ class Goal:
 
         def cost(learned: int) -> float:
             left = unchecked[: len(unchecked) - learned] * ((n_answers + 20) / (n_answers + 20 + learned)) ** 0.3
-            return learned + Bands.of(left, draw_rates(left)).answers_to_prove(allowed, alpha)
+            return learned + Bands.of(left, draw_rates(left, allowed)).answers_to_prove(allowed, alpha)
 
         now = cost(0)
         later = min(cost(learned) for learned in np.unique(np.geomspace(1, len(unchecked) - allowed, 24).astype(int)))
