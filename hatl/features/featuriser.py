@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hatl.features.encoders import CLASSIC
 from hatl.features.linear import UnitLength, balanced, principal_axes
 from hatl.features.recipe import Part, Recipe
 from hatl.features.steps import CHUNK, Chain, Step, from_arrays, sample_rows, to_arrays
@@ -99,6 +100,12 @@ def _fit_part(part: Part, values: Any) -> tuple[Chain, np.ndarray]:
     elif part.kind == "vector":
         if _has_mixed_units(values):
             then(Numbers.fit(values))
+    elif part.encoder != CLASSIC:
+        then(UnitLength())
+        then(principal_axes(values, 256))
+        then(UnitLength())
+    elif part.width:
+        then(principal_axes(values, 128))
     else:
         then(TfIdf.fit(part.kind, values))
         then(principal_axes(values, 200))

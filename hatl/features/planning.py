@@ -1,27 +1,118 @@
 """Choosing an encoder for each kind of field, and running the chosen ones."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hatl.errors import HatlError
+from hatl.features import hub
+from hatl.features.encoders import CLASSIC, built_in_class, load_encoder
+from hatl.features.images import are_tiny
+from hatl.features.language import foreign_share
 from hatl.features.recipe import Part, Recipe
+from hatl.features.steps import sample_rows
 from hatl.fields import Field
 
+ENGLISH = "intfloat/e5-small-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULTS = {"image": "facebook/dinov2-small", "audio": "openai/whisper-tiny", "text": ENGLISH}
+NOUNS = {"image": "Images are", "audio": "Audio is", "text": "Text is"}
+CLASSIC_NAMES = {"image": "edges and colours", "audio": "mel cepstra", "text": "TF-IDF of words and word pairs"}
 SHARED_PARTS = {"text": "text", "number": "table", "category": "table"}
+MAX_FOREIGN = 0.15
+BATCH = 256
 
 
 def plan(fields: Sequence[Field], encoder: str | None = None) -> Recipe:
-    """Choose the encoders for items like these, and fetch any pretrained model that they need."""
+    """Choose the encoders for items like these, and fetch any pretrained model that they need.
+
+    `encoder` is None for the defaults, "tfidf" or "classic" for no model, "learned", or a model's hub name or folder.
+    """
     if not fields:
         raise HatlError("The items have no content to learn from: no text, numbers, categories, images or audio.")
-    groups: dict[tuple[str, int], list[int]] = {}
-    for position, field in enumerate(fields):
-        key = (SHARED_PARTS[field.kind], -1) if field.kind in SHARED_PARTS else (field.kind, position)
-        groups.setdefault(key, []).append(position)
-    return Recipe(tuple(Part(kind, tuple(positions)) for (kind, _), positions in groups.items()))
+    parts, notes = _parts_of(fields), []
+    chosen = _chosen_encoders(encoder, {part.kind for part in parts})
+    for position, part in enumerate(parts):
+        if part.kind in DEFAULTS:
+            sample = part.values(fields, sample_rows(len(fields[0].values), 400 if part.kind == "text" else 24))
+            name, remark = _choose(part.kind, sample, chosen.get(part.kind))
+            parts[position] = replace(part, encoder=name, width=_width(name, part.kind))
+            shown = CLASSIC_NAMES[part.kind] if name == CLASSIC else name
+            notes.append(f"{NOUNS[part.kind]} encoded with {shown}. {remark}".strip())
+    return Recipe(tuple(parts), encoder == "learned", tuple(dict.fromkeys(notes)))
 
 
 def embed(recipe: Recipe, fields: Sequence[Field]) -> np.ndarray:
     """(n, d): all the costly work that needs no fitting. A row depends on its item alone; d may be 0."""
-    return np.zeros((len(fields[0].values), 0), np.float32)
+    n = len(fields[0].values)
+    embeddings = np.empty((n, sum(part.width for part in recipe.parts)), np.float32)
+    for part, columns in zip(recipe.parts, recipe.split(embeddings), strict=True):
+        for start in range(0, n if part.width else 0, BATCH):
+            values = part.values(fields, range(start, min(start + BATCH, n)))
+            columns[start : start + BATCH] = load_encoder(part.encoder, part.kind)(values)
+    return embeddings
+
+
+def _parts_of(fields: Sequence[Field]) -> list[Part]:
+    groups: dict[tuple[str, int], list[int]] = {}
+    for position, field in enumerate(fields):
+        key = (SHARED_PARTS[field.kind], -1) if field.kind in SHARED_PARTS else (field.kind, position)
+        groups.setdefault(key, []).append(position)
+    return [Part(kind, tuple(positions)) for (kind, _), positions in groups.items()]
+
+
+def _chosen_encoders(encoder: str | None, kinds: set[str]) -> dict[str, str]:
+    """The user's choice, by the kind of item that it is for."""
+    if encoder in (None, "learned"):
+        return {}
+    if encoder in ("tfidf", CLASSIC):
+        return dict.fromkeys(DEFAULTS, CLASSIC)
+    folder = Path(encoder).expanduser()
+    model = str(folder.resolve()) if folder.is_dir() else encoder
+    built_in = built_in_class(model)
+    suitable = [built_in.kind] if built_in else list(DEFAULTS)
+    if not built_in and "vocab_size" in (config := hub.settings(model)) and "conv_dim" not in config:
+        suitable = ["text"]
+    for kind in suitable:
+        if kind in kinds:
+            return {kind: model}
+    raise HatlError(f"The encoder {encoder} reads {' or '.join(suitable)} items, and these have none.")
+
+
+def _choose(kind: str, sample: Sequence[Any], wanted: str | None) -> tuple[str, str]:
+    """An encoder for these values, and what the user should know about the choice."""
+    if kind == "text":
+        return _choose_for_text(sample, wanted)
+    if wanted:
+        return wanted, ""
+    if kind == "image" and are_tiny(sample):
+        return CLASSIC, ""
+    try:
+        load_encoder(DEFAULTS[kind], kind)
+    except HatlError:
+        return CLASSIC, (
+            f"{DEFAULTS[kind]} could not be fetched. It needs far fewer answers: "
+            "to use it, connect to the Hugging Face hub or give its folder as --encoder."
+        )
+    return DEFAULTS[kind], ""
+
+
+def _choose_for_text(texts: Sequence[str], wanted: str | None) -> tuple[str, str]:
+    if wanted not in (None, ENGLISH):
+        return wanted, ""
+    share = foreign_share(texts, hub.settings(ENGLISH, "tokenizer.json")["model"]["vocab"])
+    if share <= MAX_FOREIGN:
+        return ENGLISH, ""
+    if wanted:
+        return wanted, f"That model reads only English, and about {share:.0%} of the texts do not look English."
+    return MULTILINGUAL, f"That model is multilingual, since about {share:.0%} of the texts do not look English."
+
+
+def _width(encoder: str, kind: str) -> int:
+    """Found by encoding an empty item, which also shows that the encoder works."""
+    if (encoder, kind) == (CLASSIC, "text"):
+        return 0
+    return load_encoder(encoder, kind)(["" if kind == "text" else b""]).shape[1]

@@ -7,10 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from hatl.features.encoders import CLASSIC, CLASSIC_WIDTHS
 from hatl.fields import Field
-
-CLASSIC = "classic"
-"""The encoder that needs no pretrained model: TF-IDF for text, and hand-made features for images and audio."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,8 @@ class Recipe:
 
     def quick(self) -> "Recipe":
         """The recipe to use while the embeddings of a slow one are not ready."""
-        return replace(self, notes=())
+        parts = (replace(part, encoder=CLASSIC, width=CLASSIC_WIDTHS.get(part.kind, 0)) for part in self.parts)
+        return Recipe(tuple(parts), self.learned)
 
     def split(self, embeddings: np.ndarray) -> list[np.ndarray]:
         """Each part's columns of `embed`'s result."""

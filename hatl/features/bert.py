@@ -1,0 +1,143 @@
+"""Sentence encoders of the BERT family, run in 8-bit integers by CTranslate2."""
+
+import json
+import os
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hatl.features import hub
+from hatl.features.terms import MAX_CHARACTERS
+
+WINDOW = 512
+MAX_WINDOWS = 4
+BATCH_TOKENS = 1024
+
+
+class Bert:
+    """Texts to vectors of unit length."""
+
+    kind = "text"
+    model_types = ("bert", "roberta", "xlm-roberta", "camembert")
+
+    def __init__(self, model: str) -> None:
+        import ctranslate2
+        from joblib import cpu_count
+
+        # CTranslate2 leaves AVX-512 off because early processors slow down under it. Later ones gain a fifth.
+        if "AVX512_ICL" in np.show_config("dicts")["SIMD Extensions"].get("found", ()):
+            os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
+        folder = hub.converted(model, to_ctranslate2)
+        reading = json.loads((folder / "reading.json").read_bytes())
+        self.first_token_only = reading["first_token_only"]
+        self.tokenizer = load_tokenizer(folder / "tokenizer.json")
+        *self.opening, self.closing = self.tokenizer.encode(prompt_of(model)).ids
+        self.room = min(reading["positions"], WINDOW) - len(self.opening) - 1
+        self.threads = int(os.environ.get("OMP_NUM_THREADS") or cpu_count())
+        self.encoder = ctranslate2.Encoder(str(folder), inter_threads=self.threads, intra_threads=1)
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        cut = [text[:MAX_CHARACTERS].encode(errors="replace").decode() for text in texts]  # JSON allows lone surrogates
+        encodings = self.tokenizer.encode_batch(cut, add_special_tokens=False)
+        windows = [self._windows(encoding.ids) for encoding in encodings]
+        batches = _batches([window for own in windows for window in own])
+        with ThreadPoolExecutor(self.threads) as pool:
+            vectors = {}
+            for batch, pooled in zip(batches, pool.map(self._pooled, batches), strict=True):
+                vectors.update(zip(batch, pooled, strict=True))
+        X = np.array([sum(vectors[window] for window in own) for own in windows])
+        return X / np.linalg.norm(X, axis=1, keepdims=True)
+
+    def _windows(self, tokens: list[int]) -> list[tuple[int, ...]]:
+        """The text in pieces of one length that fit the model. Of a very long text, some from start to end."""
+        pieces = max(1, -(-len(tokens) // self.room))
+        length = -(-len(tokens) // pieces)
+        starts = np.linspace(0, len(tokens) - length, min(pieces, MAX_WINDOWS)).astype(int)
+        return [(*self.opening, *tokens[start : start + length], self.closing) for start in starts]
+
+    def _pooled(self, batch: list[tuple[int, ...]]) -> np.ndarray:
+        states = np.asarray(self.encoder.forward_batch([list(window) for window in batch]).last_hidden_state)
+        return states[:, 0].copy() if self.first_token_only else states.mean(1)
+
+
+def _batches(windows: list[tuple[int, ...]]) -> list[list[tuple[int, ...]]]:
+    """Distinct windows, grouped by length: no work goes on padding, and no vector depends on its batch."""
+    by_length = defaultdict(list)
+    for window in dict.fromkeys(windows):
+        by_length[len(window)].append(window)
+    batches = []
+    for length, alike in sorted(by_length.items(), reverse=True):
+        size = max(1, BATCH_TOKENS // length)
+        batches += [alike[start : start + size] for start in range(0, len(alike), size)]
+    return batches
+
+
+def prompt_of(model: str) -> str:
+    """The E5 models were trained with this before every text."""
+    return "query:" if re.search(r"\be5\b", Path(model).name.lower()) else ""
+
+
+def load_tokenizer(path: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_str(json.dumps(json.loads(path.read_bytes()) | {"padding": None, "truncation": None}))
+    # transformers, in the torch extra, holds tokenizers at a version that has no such step.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def to_ctranslate2(model: str, folder: Path) -> None:
+    """Write everything that `Bert` reads into `folder`."""
+    from ctranslate2 import specs
+
+    config = hub.settings(model)
+    pooling = hub.settings(model, "1_Pooling/config.json", optional=True)
+    trained_length = hub.settings(model, "sentence_bert_config.json", optional=True).get("max_seq_length")
+    shutil.copy(hub.model_file(model, "tokenizer.json"), folder / "tokenizer.json")
+    weights = hub.weights(model, "embeddings.word_embeddings.weight")
+
+    def fill_linear(layer: Any, *names: str) -> None:
+        layer.weight, layer.bias = (np.concatenate([weights[f"{n}.{w}"] for n in names]) for w in ("weight", "bias"))
+
+    def fill_norm(layer: Any, name: str) -> None:
+        ends = ("weight", "bias") if f"{name}.LayerNorm.weight" in weights else ("gamma", "beta")
+        layer.gamma, layer.beta = (weights[f"{name}.LayerNorm.{end}"] for end in ends)
+
+    encoder = specs.TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=specs.Activation.GELU,
+        layernorm_embedding=True,
+    )
+    encoder.scale_embeddings = False
+    encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"]
+    first_position = 0 if config["model_type"] == "bert" else config["pad_token_id"] + 1
+    positions = weights["embeddings.position_embeddings.weight"][first_position:]
+    encoder.position_encodings.encodings = positions + weights["embeddings.token_type_embeddings.weight"][0]
+    fill_norm(encoder.layernorm_embedding, "embeddings")
+    for depth, layer in enumerate(encoder.layer):
+        at = f"encoder.layer.{depth}"
+        fill_linear(layer.self_attention.linear[0], *(f"{at}.attention.self.{n}" for n in ("query", "key", "value")))
+        fill_linear(layer.self_attention.linear[1], f"{at}.attention.output.dense")
+        fill_norm(layer.self_attention.layer_norm, f"{at}.attention.output")
+        fill_linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
+        fill_linear(layer.ffn.linear_1, f"{at}.output.dense")
+        fill_norm(layer.ffn.layer_norm, f"{at}.output")
+
+    spec = specs.TransformerEncoderModelSpec(encoder)
+    spec.config.layer_norm_epsilon = config["layer_norm_eps"]
+    spec.register_vocabulary([str(token) for token in range(spec.get_vocabulary_size())])  # only ids are passed in
+    spec.validate()
+    spec.optimize(quantization="int8")
+    spec.save(str(folder))
+    reading = {
+        "positions": min(len(positions), trained_length or len(positions)),
+        "first_token_only": bool(pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"),
+    }
+    (folder / "reading.json").write_text(json.dumps(reading))

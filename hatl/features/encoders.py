@@ -1,0 +1,49 @@
+"""Which code turns one kind of item into vectors, given an encoder's name."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from hatl.errors import HatlError
+from hatl.features import audio, hub, images
+from hatl.features.bert import Bert
+from hatl.features.dino import Dino
+from hatl.features.torch_models import TorchModel
+from hatl.features.whisper import Whisper
+
+Encoder = Callable[[Sequence[Any]], np.ndarray]
+
+CLASSIC = "classic"
+"""The encoder that needs no pretrained model: TF-IDF for text, and fixed formulas for images and audio."""
+CLASSIC_WIDTHS = {"image": images.WIDTH, "audio": audio.WIDTH}
+
+
+def built_in_class(model: str) -> type[Bert] | type[Dino] | type[Whisper] | None:
+    """The class that runs this model without PyTorch, if there is one."""
+    config = hub.settings(model)
+    usual = (
+        config.get("hidden_act", "gelu") == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("use_swiglu_ffn")
+        and "auto_map" not in config  # such a model brings its own layers
+    )
+    classes: tuple[type[Bert], type[Dino], type[Whisper]] = (Bert, Dino, Whisper)
+    return next((cls for cls in classes if usual and config.get("model_type") in cls.model_types), None)
+
+
+@cache
+def load_encoder(name: str, kind: str) -> Encoder:
+    """Loaded once in each process."""
+    from safetensors import SafetensorError
+
+    if name == CLASSIC:
+        return {"image": images.classic_features, "audio": audio.classic_features}[kind]
+    try:
+        built_in = built_in_class(name)
+        return built_in(name) if built_in else TorchModel(name, kind)
+    except HatlError:
+        raise
+    except (KeyError, TypeError, ValueError, RuntimeError, OSError, SafetensorError) as error:
+        raise HatlError(f"The encoder {name} cannot be loaded ({error!r}). --encoder tfidf needs no model.") from error
