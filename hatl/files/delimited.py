@@ -1,0 +1,124 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from hatl.errors import HatlError
+from hatl.files import limits
+from hatl.files.formulas import unguard
+from hatl.files.header import SAMPLE_ROWS, Row, find_table, header_position, known_names
+from hatl.files.items import Table
+from hatl.files.names import exported_part
+from hatl.files.options import ReadOptions
+from hatl.files.text import lines, most_lines
+from hatl.progress import Progress, silent
+
+_DELIMITERS = "\t,;|"
+_NO_DELIMITER = "\x1f"
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;]*(?=[\r\n])')
+_SAMPLE_CHARACTERS = limits.MIB // 2
+
+
+def read_delimited(name: str, text: str, options: ReadOptions, progress: Progress) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
+    delimiter = options.delimiter
+    if hint := _EXCEL_HINT.match(text):
+        delimiter, text = delimiter or hint[1], text[hint.end() :]
+    text = text.removesuffix("\x1a")  # the end-of-file mark of old Windows programs
+    delimiter = delimiter or find_delimiter(text) or _NO_DELIMITER
+    dialect = _dialect(text, delimiter)
+    try:
+        _check_size(name, text, dialect)
+        grid = list(csv.reader(lines(text, progress), **dialect))
+    except csv.Error as error:
+        raise HatlError(f"{name}, line {_line_of(text, dialect, None)}: {_explain(error)}") from None
+    table = find_table(name, grid, options.header_row, lambda row: f"line {_line_of(text, dialect, row)}")
+    table.delimiter = delimiter
+    if any(map(exported_part, table.header)) and "'" in text:
+        table.header = list(map(unguard, table.header))
+        table.rows = [list(map(unguard, row)) for row in table.rows]
+    return table
+
+
+def find_delimiter(text: str, candidates: str = _DELIMITERS) -> str | None:
+    """The delimiter under which the header and the rows have one width; None for a single column."""
+    scores = {delimiter: _evenness(_sample(text, delimiter)) for delimiter in candidates}
+    best = max(scores, key=lambda delimiter: scores[delimiter])
+    return best if scores[best][0] else None
+
+
+def _sample(text: str, delimiter: str) -> list[Row]:
+    rows = csv.reader(lines(text[:_SAMPLE_CHARACTERS]), delimiter=delimiter, skipinitialspace=True)
+    return list(islice((row for row in rows if "".join(row).strip()), SAMPLE_ROWS))
+
+
+def _evenness(rows: list[Row]) -> tuple[float, int]:
+    """How well the rows make a table of several columns (0: not at all), and its width."""
+    if not rows or (len(rows[0]) == 1 and known_names(rows[0]) and not any(map(known_names, rows[1:5]))):
+        return 0, 1
+    start = header_position(rows)
+    header = rows[start]
+    widths = Counter(len(row) for row in rows[start:])
+    share = widths[len(header)] / widths.total()
+    named = known_names(header) > 0
+    prose = not named and any(len(cell.split()) > 3 for cell in header)
+    if len(header) == 1 or (not named and (start or prose) and share < 0.9):
+        return 0, 1
+    return share + named, len(header)
+
+
+def _dialect(text: str, delimiter: str) -> dict[str, Any]:
+    dialect: dict[str, Any] = {"delimiter": delimiter, "strict": True}
+    first_line = next(lines(text[:_SAMPLE_CHARACTERS]), "")
+    if delimiter != " " and first_line.count(delimiter + " ") == first_line.count(delimiter) > 0:
+        # Typed as `id, text`: the space belongs to the delimiter, or quoted cells would fall apart.
+        dialect["skipinitialspace"] = True
+    if delimiter in ("\t", _NO_DELIMITER) and '"' in text and not _quotes_pair_up(text, dialect):
+        # Most programs write tab-separated text without quoting, so that a quote is only a character.
+        dialect["quoting"] = csv.QUOTE_NONE
+    return dialect
+
+
+def _quotes_pair_up(text: str, dialect: dict[str, Any]) -> bool:
+    with suppress(csv.Error):
+        deque(csv.reader(lines(text), **dialect), maxlen=0)
+        return True
+    return False
+
+
+def _check_size(name: str, text: str, dialect: dict[str, Any]) -> None:
+    """Count without keeping anything, but only where the file could be past a limit."""
+    n_lines, n_delimiters = most_lines(text), text.count(dialect["delimiter"])
+    if n_delimiters > limits.MAX_CELL_CHARACTERS:
+        widest = max(line.count(dialect["delimiter"]) for line in lines(text))
+        limits.check(name, widest, limits.MAX_CELL_CHARACTERS, "delimiters on one line")
+    if n_lines > limits.MAX_ITEMS or n_lines + n_delimiters > limits.MAX_CELLS:
+        rows = islice(csv.reader(lines(text), **dialect), limits.MAX_ITEMS + 2)
+        widths = Counter(map(len, rows))
+        limits.check_shape(name, widths.total() - 1, widths.most_common(1)[0][0])
+
+
+def _line_of(text: str, dialect: dict[str, Any], row: int | None) -> int:
+    """The line on which a row starts, or the row that cannot be read. Reading again keeps the usual path fast."""
+    reader = csv.reader(lines(text, silent), **dialect)
+    rows: Iterator[Row] = islice(reader, row)
+    line = 0
+    with suppress(csv.Error):
+        for _ in rows:
+            line = reader.line_num
+    return line + 1
+
+
+def _explain(error: csv.Error) -> str:
+    if "field limit" in str(error):
+        return (
+            f"a cell is too long, or its quote is never closed: the limit is {limits.MAX_CELL_CHARACTERS:,} characters"
+        )
+    if "end of data" in str(error):
+        return "a quote is opened and never closed"
+    return 'a quoted cell goes on after its closing quote; a quote inside a cell is written ""'

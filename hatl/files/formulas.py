@@ -1,0 +1,18 @@
+"""The guard that keeps a spreadsheet from running a CSV cell as a formula."""
+
+import re
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_PLAIN_NUMBER = re.compile(r" *[+-](?:\d[\d.,]*|[.,]\d+)(?:[eE][+-]?\d+)?%? *")
+
+
+def is_formula(text: str) -> bool:
+    return _FORMULA.match(text) is not None and _PLAIN_NUMBER.fullmatch(text) is None
+
+
+def guard(text: str) -> str:
+    return "'" + text if is_formula(text) else text
+
+
+def unguard(text: str) -> str:
+    return text[1:] if text.startswith("'") and is_formula(text[1:]) else text

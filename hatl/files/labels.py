@@ -1,0 +1,113 @@
+"""The labels in a table's cells."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from hatl.errors import HatlError
+from hatl.files import limits
+from hatl.files.items import Cell, Table, cell_text
+from hatl.files.names import exported_part
+from hatl.files.values import is_missing
+from hatl.files.wording import counted, listed, quoted
+
+Labels = tuple[str, ...]
+
+PEOPLES_ORIGINS = frozenset({"human", "given", "reviewed", "bulk"})
+# "NA", "None" and "-" can be classes. These cannot.
+_NEVER_A_CLASS = frozenset({"", "nan", "<na>", "#n/a", "null", "?", "\\n"})
+_LIST_IN_TEXT = re.compile(r"""\[\s*(['"].*['"]|[\d\s,]*)\s*\]|\{\s*['"]choices['"].*\}""", re.DOTALL)
+_LIST_ENTRY = re.compile(r""""((?:[^"\\]|\\.)*)"|'([^']*)'|(\d+)""")
+
+
+def class_name(label: str) -> str:
+    """Without outer or doubled spaces, and without the .0 that a gap in a column of integers leaves."""
+    name = " ".join(unicodedata.normalize("NFC", label).replace("\u200b", "").split())
+    return name[:-2] if re.fullmatch(r"-?\d+\.0", name) else name
+
+
+def class_key(name: str) -> str:
+    """Labels with the same key are one class."""
+    return class_name(name).casefold()
+
+
+def labels_in(cell: Cell) -> Labels:
+    """A label, a list of them, Label Studio's {"choices": [...]}, or either of those written into a text cell."""
+    if isinstance(cell, dict):
+        cell = cell.get("choices", cell)
+    if isinstance(cell, list):
+        return tuple(label for part in cell for label in labels_in(part))
+    text = cell_text(cell).strip()
+    if isinstance(cell, str) and _LIST_IN_TEXT.fullmatch(text):
+        entries = _LIST_ENTRY.findall(text[text.find("[") :])
+        return tuple(_unescaped(double) or single or number for double, single, number in entries)
+    return (text,) if text else ()
+
+
+def _unescaped(text: str) -> str:
+    return cell_text(re.sub(r"\\u([0-9a-f]{4})|\\(.)", lambda match: match[2] or chr(int(match[1], 16)), text))
+
+
+def read_labels(table: Table, column: int | None, classes: Sequence[str]) -> list[Labels]:
+    """Each row's labels, with each class under its commonest spelling."""
+    cells = table.cells(column) if column is not None else [None] * len(table.rows)
+    exported = _take_exported_labels(table, cells)
+    if column is None and not exported:
+        return [()] * len(cells)
+    where = f"{table.name}: column {quoted('hatl_label' if column is None else table.header[column])}"
+    return _merge_spellings(where, cells, classes, table.notes)
+
+
+def read_guesses(table: Table, column: int) -> list[str | None]:
+    cells = table.texts(column)
+    guesses = {cell: labels_in(cell) for cell in set(cells)}
+    names = {cell: class_name(found[0]) if len(found) == 1 else "" for cell, found in guesses.items()}
+    return [None if names[cell].casefold() in _NEVER_A_CLASS else names[cell] for cell in cells]
+
+
+def _take_exported_labels(table: Table, cells: list[Cell]) -> bool:
+    """Put in the labels that people gave in earlier exports, the latest export last. Whether there were exports."""
+    parts = {part: column for column, name in enumerate(table.header) if (part := exported_part(name))}
+    suffixes = sorted((suffix for part, suffix in parts if part == "label"), key=lambda text: (len(text), text))
+    for suffix in suffixes:
+        name = quoted(table.header[parts["label", suffix]])
+        if ("origin", suffix) not in parts:
+            table.notes.append(f"Left out {name}: without hatl_origin{suffix}, its labels may be imputed ones.")
+            continue
+        labels, origins = table.cells(parts["label", suffix]), table.texts(parts["origin", suffix])
+        taken = [row for row, origin in enumerate(origins) if origin.strip().lower() in PEOPLES_ORIGINS]
+        for row in taken:
+            cells[row] = labels[row] if labels_in(labels[row]) else cells[row]
+        table.notes.append(f"Took the {counted(len(taken), 'label')} that people gave from {name}, and no imputed one.")
+    return bool(suffixes)
+
+
+def _merge_spellings(where: str, cells: list[Cell], classes: Sequence[str], notes: list[str]) -> list[Labels]:
+    keys = [cell if type(cell) is str else labels_in(cell) for cell in cells]
+    counts = Counter(keys)
+    found: dict[str | Labels, list[str]] = {}
+    spellings: dict[str, Counter[str]] = {}
+    wanted = {class_key(name) for name in classes}
+    for key, count in counts.items():
+        names = map(class_name, labels_in(key) if isinstance(key, str) else key)
+        found[key] = [name for name in names if _is_class(name, wanted)]
+        for name in found[key]:
+            limits.check(f"{where}: {quoted(name)}", len(name), limits.MAX_CLASS_CHARACTERS, "characters for a class")
+            spellings.setdefault(name.casefold(), Counter())[name] += count
+        if len(spellings) > limits.MAX_CLASSES:
+            raise HatlError(f"{where} has too many classes: the limit is {limits.MAX_CLASSES:,}; see --label-column")
+    usual = {key: names.most_common(1)[0][0] for key, names in spellings.items()}
+    if merged := [usual[key] for key, names in spellings.items() if len(names) > 1]:
+        notes.append(f"Merged labels that differ only in case: {listed(merged)}.")
+    labels = {key: _distinct(usual[name.casefold()] for name in names) for key, names in found.items()}
+    return [labels[key] for key in keys]
+
+
+def _is_class(name: str, wanted: set[str]) -> bool:
+    key = name.casefold()
+    return key in wanted or not (key in _NEVER_A_CLASS or (wanted and is_missing(name)))
+
+
+def _distinct(names: Iterable[str]) -> Labels:
+    return tuple(dict.fromkeys(names))

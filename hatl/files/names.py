@@ -1,0 +1,85 @@
+"""What a column's name says about it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+ID = frozenset({"id", "uid", "uuid", "guid", "itemid", "rowid", "recordid", "identifier"})
+INDEX = frozenset({"", "index", "idx", "row", "rownumber", "rownum", "indexlevel0", "level0", "unnamed0"})
+LABEL = frozenset(
+    {"label", "labels", "class", "classes", "classname", "classlabel", "labelname", "labeltext", "truelabel"}
+    | {"gold", "goldlabel", "groundtruth", "klasse", "classe", "clase", "etiqueta", "étiquette", "标签", "ラベル"}
+)
+MAYBE_LABEL = frozenset(
+    {"category", "categories", "target", "y", "sentiment", "intent", "topic", "tag", "tags", "annotation"}
+    | {"classification", "outcome", "truth", "polarity", "kategorie", "catégorie", "categoría", "categoria", "类别"}
+)
+TEXT = frozenset(
+    {"text", "texts", "body", "content", "message", "sentence", "review", "title", "subject", "description"}
+    | {"abstract", "summary", "comment", "question", "query", "utterance", "tweet", "headline", "document"}
+    | {"prompt", "feedback", "transcript", "texte", "texto", "testo", "tekst", "текст", "文本", "内容", "テキスト"}
+)
+FILE = frozenset({"file", "filename", "filepath", "path", "image", "imagepath", "img", "photo", "audio", "audiopath"})
+KNOWN = ID | LABEL | MAYBE_LABEL | TEXT | FILE
+
+_ID_WORDS = frozenset({"id", "ids", "uid", "uuid", "guid"})
+_SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "key", "ref", "reference", "code", "serial", "index"})
+_LABEL_WORDS = frozenset({"label", "labels", "pred", "predicted", "prediction", "guess", "annotator", "labeller"})
+_EXPORTED = re.compile(r"hatl_(label|origin|confidence|cluster)(_\d+)?")
+
+
+def name_key(name: str) -> str:
+    """Headers with the same key are one column: case, spaces and punctuation aside."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) or [""]
+
+
+def suggests_id(name: str) -> bool:
+    """user_id, TicketID, id_client."""
+    words = _words(name)
+    return name_key(name) in ID or words[0] in _ID_WORDS or words[-1] in _ID_WORDS
+
+
+def suggests_serial(name: str) -> bool:
+    """Order no., ticket number, #: an id if its values are all different, and a quantity otherwise."""
+    return name_key(name) in INDEX or _words(name)[-1] in _SERIAL_WORDS or name.strip().endswith("#")
+
+
+def suggests_label(name: str) -> bool:
+    """old_label, label 2, predicted class: somebody's view of the class."""
+    return name_key(name) in LABEL or not _LABEL_WORDS.isdisjoint(_words(name))
+
+
+def exported_part(name: str) -> tuple[str, str] | None:
+    """For a column that an export added: what it holds, and its suffix."""
+    match = _EXPORTED.fullmatch(re.sub(r"[\s-]", "_", name.strip().casefold()))
+    return (match[1], match[2] or "") if match else None
+
+
+def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """The wanted names, all with the same suffix if any is taken, so that they still belong together."""
+    wanted = list(wanted)
+    keys = {name_key(name) for name in taken}
+    names, number = wanted, 1
+    while any(name_key(name) in keys for name in names):
+        number += 1
+        names = [f"{name}_{number}" for name in wanted]
+    return names
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """The names, with a suffix on each repeat, for formats that cannot hold a name twice."""
+    names = list(names)
+    taken, numbers, distinct = set(names), dict[str, int](), []
+    for name in names:
+        new = name
+        while name in numbers and new in taken:
+            numbers[name] += 1
+            new = f"{name}_{numbers[name]}"
+        numbers.setdefault(name, 1)
+        taken.add(new)
+        distinct.append(new)
+    return distinct

@@ -1,0 +1,92 @@
+"""From whatever the user brings to items."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from hatl.errors import HatlError
+from hatl.files.columns import choose_columns
+from hatl.files.formats import read_table
+from hatl.files.items import Column, Items, Table
+from hatl.files.labels import Labels, read_guesses, read_labels
+from hatl.files.names import exported_part
+from hatl.files.options import ReadOptions
+from hatl.files.roles import settle_roles
+from hatl.files.wording import counted, listed, quoted
+from hatl.progress import Progress, silent
+
+
+def read_items(
+    origin: Any,
+    options: ReadOptions | None = None,
+    *,
+    as_source: bool = False,
+    like: Sequence[Column] | None = None,
+    classes: Sequence[str] = (),
+    progress: Progress = silent,
+) -> Items:
+    """Read a path, a data frame or an array.
+
+    A source must have labels. `like` is the first target's columns, which this file's are matched to.
+    `classes`, where they are known already, help to tell which column holds the labels.
+    """
+    options = options or ReadOptions()
+    with _no_collection():
+        table = read_table(origin, options, progress)
+        roles = settle_roles(table, options, like, classes, as_source)
+        labels = read_labels(table, roles.column("label"), classes)
+        if as_source and not any(labels):
+            raise HatlError(_why_no_labels(table, roles.column("label")))
+        columns = choose_columns(roles, options)
+        id_column = roles.column("id")
+        ids = list(map(str, range(1, len(labels) + 1))) if id_column is None else _read_ids(table, id_column)
+        guesses = {c.name: read_guesses(table, at) for at, c in enumerate(columns) if c.role == "guess"}
+    notes = [_summary(table, labels), *table.notes]
+    return Items(table.name, columns, table.rows, ids, id_column is not None, labels, guesses, table.attachments, notes)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    # Rows hold no cycles, and searching millions of them for some takes longer than reading them.
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _read_ids(table: Table, column: int) -> list[str]:
+    ids = list(map(str.strip, table.texts(column)))
+    distinct = set(ids)
+    if len(distinct) == len(ids) and "" not in distinct:
+        return ids
+    name = quoted(table.header[column])
+    advice = f"name another column with --id-column, or number the rows with --ignore-column {name}"
+    seen: dict[str, int] = {}
+    row = next(row for row, id_ in enumerate(ids) if not id_ or seen.setdefault(id_, row) != row)
+    fault = f"the id {quoted(ids[row])} is also on {table.place(seen[ids[row]])}" if ids[row] else "the id is empty"
+    raise HatlError(f"{table.name}, {table.place(row)}: {fault}; mend it, {advice}")
+
+
+def _why_no_labels(table: Table, column: int | None) -> str:
+    if any(map(exported_part, table.header)):
+        return f"{table.name} has no labels that people gave, and imputed ones are never imported"
+    if column is not None:
+        return f"{table.name} has no labels: column {quoted(table.header[column])} is empty"
+    if table.attachments:
+        how = "an array y, a sub-folder for each class, or a table with a label column"
+        return f"{table.name} has no labels: it needs {how}; its columns are {listed(table.header)}"
+    return f"{table.name} has no label column: its columns are {listed(table.header)}; name one with --label-column"
+
+
+def _summary(table: Table, labels: list[Labels]) -> str:
+    noun = {"image": "image", "audio": "audio file", "vector": "vector"}
+    what = noun[table.attachments.column.role] if table.attachments else "item"
+    summary = f"Read {counted(len(labels), what)} from {table.name}"
+    if labelled := len(labels) - labels.count(()):
+        classes = {label for found in set(labels) for label in found}
+        summary += f", {labelled:,} of them labelled, in {counted(len(classes), 'class')}"
+    return summary + "."

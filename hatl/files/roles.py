@@ -1,0 +1,165 @@
+"""Which columns are not content: the id, the label, guesses, and whatever else would give them away."""
+
+from collections.abc import Sequence
+
+from hatl.errors import HatlError
+from hatl.files import names
+from hatl.files.contents import Contents
+from hatl.files.items import Column, Table
+from hatl.files.names import name_key
+from hatl.files.options import ReadOptions
+from hatl.files.wording import listed, quoted
+
+_LEAST_ROWS_TO_MATCH = 20
+
+
+class Roles:
+    """The roles settled so far, by column, with the reason for each column that is left out."""
+
+    def __init__(self, table: Table, like: Sequence[Column] | None) -> None:
+        self.table, self.like = table, like
+        self.contents = [Contents(table, column) for column in range(len(table.header))]
+        self.of: dict[int, str] = {}
+        self.reasons: dict[int, str] = {}
+
+    def open(self) -> list[Contents]:
+        return [contents for contents in self.contents if contents.column not in self.of]
+
+    def column(self, role: str) -> int | None:
+        return next((column for column, found in self.of.items() if found == role), None)
+
+    def leave_out(self, column: int, reason: str) -> None:
+        self.of[column], self.reasons[column] = "ignored", reason
+
+    def keys_in_target(self, *roles: str) -> set[str]:
+        return {name_key(column.name) for column in self.like or () if column.role in roles}
+
+    def feature_keys_in_target(self) -> set[str]:
+        return {name_key(column.name) for column in self.like or () if column.field}
+
+
+def find_column(header: Sequence[str], name: str) -> int | None:
+    """The column of that name; failing that, the one that differs from it only in case, spaces or punctuation."""
+    if name in header:
+        return header.index(name)
+    key = name_key(name)
+    return next((column for column, other in enumerate(header) if key and name_key(other) == key), None)
+
+
+def settle_roles(
+    table: Table, options: ReadOptions, like: Sequence[Column] | None, classes: Sequence[str], as_source: bool
+) -> Roles:
+    roles = Roles(table, like)
+    _apply_options(roles, options, as_source)
+    for column, role in table.roles.items():
+        if role == "ignored" or roles.column(role) is None:
+            roles.of.setdefault(column, role)
+    for contents in roles.open():
+        if names.exported_part(contents.name):
+            roles.leave_out(contents.column, "added by an export")
+        elif contents.key in roles.keys_in_target("guess"):
+            roles.of[contents.column] = "guess"
+    if roles.column("label") is None:
+        _choose_label(roles, classes, as_source)
+    _choose_id(roles)
+    _leave_out_other_labels(roles, classes)
+    return roles
+
+
+def _apply_options(roles: Roles, options: ReadOptions, as_source: bool) -> None:
+    table = roles.table
+    for name, role in options.named_columns():
+        column = find_column(table.header, name)
+        if column is None:
+            # One set of options serves the target and its sources, and a target need have no labels.
+            if roles.like is None and (role not in ("label", "ignored") or (role == "label" and as_source)):
+                raise HatlError(f"{table.name} has no column {quoted(name)}; its columns are {listed(table.header)}")
+            continue
+        if roles.of.get(column, role) != role:
+            raise HatlError(f"column {quoted(name)} is named by two options, as {roles.of[column]} and as {role}")
+        if names.exported_part(table.header[column]) and role != "guess":
+            roles.leave_out(column, "added by an export")  # its imputed labels must not pass for given ones
+        else:
+            roles.of[column] = role
+
+
+def _choose_label(roles: Roles, classes: Sequence[str], as_source: bool) -> None:
+    features = roles.feature_keys_in_target()
+    columns = [contents for contents in roles.open() if contents.key not in features]
+    sure = [contents for contents in columns if contents.key in names.LABEL | roles.keys_in_target("label")]
+    maybe = [contents for contents in columns if contents.key in names.MAYBE_LABEL and contents.could_be_classes]
+    if not as_source:
+        # A full column called `category` or `topic` is more likely a fact about the items than the work to be done.
+        maybe = [c for c in maybe if (c.holds(classes) or not c.cells if classes else c.has_gaps())]
+    exported = any(map(names.exported_part, roles.table.header))
+    fitting = [c for c in columns if classes and c.role != "number" and c.holds(classes)]
+    unnamed = [c for c in fitting if as_source and not exported and not names.suggests_label(c.name)]
+    candidates = sure or maybe or unnamed
+    for narrower in (
+        [contents for contents in candidates if contents.cells],
+        [contents for contents in candidates if contents in fitting],
+    ):
+        candidates = [contents for contents in candidates if contents in narrower] or candidates
+    if len(candidates) > 1 and all(_match(candidates[0], other) for other in candidates[1:]):
+        candidates = [min(candidates, key=lambda contents: contents.role == "number")]  # names beat their numbers
+    if len(candidates) > 1:
+        choices = listed(contents.name for contents in candidates)
+        raise HatlError(f"{roles.table.name}: the labels could be in any of {choices}; choose with --label-column")
+    if candidates:
+        roles.of[candidates[0].column] = "label"
+
+
+def _choose_id(roles: Roles) -> None:
+    features = roles.feature_keys_in_target()
+    columns = [contents for contents in roles.open() if contents.key not in features]
+    ids = [c for c in columns if names.suggests_id(c.name) or c.key in roles.keys_in_target("id")]
+    others = [c for c in columns if c not in ids and c.looks_like_id]
+    if len(others) == len(roles.open()) - len(ids) and not roles.table.attachments and not _has_content(roles):
+        others = [c for c in others if c.key in names.INDEX]  # codes that are all there is are what gets labelled
+    if roles.column("id") is None and roles.column("position") is None:
+        candidates = (
+            [c for c in ids if c.key in roles.keys_in_target("id") and c.cells]
+            + [c for c in ids if c.key == "id" and c.cells]
+            + [c for c in ids if c.is_unique]
+            + [c for c in others if c.key not in names.INDEX]
+        )
+        if candidates:
+            roles.of[candidates[0].column] = "id"
+    indexes = [c for c in columns if c.key in names.INDEX and all(text.isdecimal() for text in c.texts)]
+    for contents in ids + others + [c for c in indexes if not c.key or c.key[-1] == "0"]:
+        if contents.column not in roles.of:
+            roles.leave_out(contents.column, "an id")
+
+
+def _has_content(roles: Roles) -> bool:
+    return any(role in ("text", "sequence", "feature") for role in roles.of.values())
+
+
+def _leave_out_other_labels(roles: Roles, classes: Sequence[str]) -> None:
+    label, features = roles.column("label"), roles.feature_keys_in_target()
+    for contents in roles.open():
+        if contents.key in features or contents.role in ("text", "vector"):
+            continue
+        if (
+            names.suggests_label(contents.name)
+            or (contents.key in names.MAYBE_LABEL and contents.could_be_classes and not _is_coordinate(roles, contents))
+            or (label is not None and _renames(roles.contents[label], contents))
+        ):
+            roles.leave_out(contents.column, "like a label; see --label-column and --guess-column")
+
+
+def _is_coordinate(roles: Roles, contents: Contents) -> bool:
+    return contents.key == "y" and find_column(roles.table.header, "x") is not None
+
+
+def _renames(label: Contents, other: Contents) -> bool:
+    """Whether a column is the label under other names, and filled only where the label is."""
+    if len(other.distinct) > 2 * len(label.distinct) or len(label.values) < _LEAST_ROWS_TO_MATCH:
+        return False
+    return 1 < len(label.distinct) <= len(label.values) / 3 and _match(label, other)
+
+
+def _match(one: Contents, other: Contents) -> bool:
+    """Whether each value of one column goes with exactly one value of the other, and the reverse."""
+    pairs = set(zip(one.table.texts(one.column), other.table.texts(other.column), strict=True))
+    return len(pairs) == len({first for first, _ in pairs}) == len({second for _, second in pairs})

@@ -1,0 +1,112 @@
+"""Numbers, dates and vectors as people and spreadsheets spell them."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from hatl.files.items import Cell
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "nil", "?", "-", "--", "–", "—", ".", "\\n"}
+    | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "inf", "-inf", "infinity", "-infinity"}
+)
+
+_DECORATION = re.compile(r"^'|[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}'’\s]\d{{2,3}})*[{group}'’\s]\d{{3}})(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][+-]?\d+)?"
+    )
+    for mark, group in (".,", ",.")
+}
+_GROUPING = {".": re.compile(r"[,'’\s]"), ",": re.compile(r"[.'’\s]")}
+_LONGEST_VALUE = 64
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_TIME = (
+    r"(?:[\sT,]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?\s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
+_MONTH, _DAY, _YEAR = r"(?P<month>[a-z]{3,9})\.?", r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<year>\d{4}|\d\d)"
+_DATES = [
+    re.compile(_WEEKDAY + date + _TIME, re.IGNORECASE)
+    for date in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        rf"(?P<first>\d\d?)[-/.](?P<next>\d\d?)[-/.]{_YEAR}",
+        rf"{_DAY}[-\s]{_MONTH}[-,\s]+{_YEAR}",
+        rf"{_MONTH}\s{_DAY},?\s{_YEAR}",
+    )
+]
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().casefold() in MISSING
+
+
+def parse_number(text: str, decimal: str) -> float:
+    """The number, or NaN. Currency and per cent signs, grouped thousands and an accountant's brackets are understood."""
+    if len(text) > _LONGEST_VALUE:
+        return math.nan
+    text = _DECORATION.sub("", text.strip()).replace("−", "-").strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1].strip()
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    if not _NUMBER[decimal].fullmatch(text):
+        return math.nan
+    number = float(_GROUPING[decimal].sub("", text).replace(",", "."))
+    return number if math.isfinite(number) else math.nan
+
+
+def is_number(text: str) -> bool:
+    return not (math.isnan(parse_number(text, ".")) and math.isnan(parse_number(text, ",")))
+
+
+def parse_date(text: str, order: str) -> float:
+    """Days since 1970, or NaN. `order` (dmy or mdy) settles 01/02/2024."""
+    text = text.strip()
+    if not 6 <= len(text) <= _LONGEST_VALUE:
+        return math.nan
+    try:
+        match = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
+        if match is None and text[4] != "-":
+            return math.nan
+        moment = _moment(match.groupdict(), order) if match else datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def _moment(parts: dict[str, str], order: str) -> datetime:
+    if "first" in parts:
+        day, month = (parts["first"], parts["next"]) if order == "dmy" else (parts["next"], parts["first"])
+    else:
+        day, month = parts["day"], parts["month"]
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        year += 2000 if year < 69 else 1900
+    hour = int(parts["hour"] or 0)
+    if parts["half"]:
+        hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
+    month_number = int(month) if month.isdigit() else _MONTHS.index(month[:3].lower()) + 1
+    return datetime(year, month_number, int(day), hour, int(parts["minute"] or 0), int(parts["second"] or 0))
+
+
+def is_date(text: str) -> bool:
+    return not (math.isnan(parse_date(text, "dmy")) and math.isnan(parse_date(text, "mdy")))
+
+
+def parse_vector(cell: Cell) -> list[float] | None:
+    """A list of numbers, or its text as JSON, NumPy or PostgreSQL print it."""
+    parts: Iterable[Cell]
+    if isinstance(cell, list):
+        parts = cell
+    elif isinstance(cell, str) and (text := cell.strip()).startswith(("[", "{")) and text.endswith(("]", "}")):
+        parts = text[1:-1].replace(",", " ").split()
+    else:
+        return None
+    try:
+        return list(map(float, parts)) or None
+    except (TypeError, ValueError, OverflowError):
+        return None

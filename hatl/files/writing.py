@@ -1,0 +1,98 @@
+"""Tables written a row at a time, to a file that appears whole or not at all."""
+
+import csv
+import json
+import os
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from hatl.errors import HatlError
+from hatl.files.formulas import guard, is_formula
+from hatl.files.items import Cell, cell_texts
+from hatl.files.names import distinct_names
+
+Rows = Iterable[Sequence[Cell]]
+EXPORT_ENDINGS = (".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet")
+
+_encode: Callable[[Cell], str] = json.JSONEncoder(ensure_ascii=False).encode
+
+
+@dataclass(frozen=True)
+class Written:
+    rows: int
+    guarded: int = 0
+    """How many cells got an apostrophe in front, so that a spreadsheet does not run them."""
+
+
+def write_table(path: str | Path, columns: Sequence[str], rows: Rows, *, verbatim: bool = False) -> Written:
+    """Write the format that the path's ending names. `verbatim` turns off CSV's guard against formulas."""
+    path = Path(path)
+    ending = path.suffix.lower()
+    if ending not in EXPORT_ENDINGS:
+        raise HatlError(f"cannot tell which format {path.name} should be: end it in one of {', '.join(EXPORT_ENDINGS)}")
+    with replacing(path) as draft:
+        if ending in (".csv", ".tsv"):
+            return _write_delimited(draft, columns, rows, "," if ending == ".csv" else "\t", verbatim)
+        keys = distinct_names(columns)
+        return Written(write_records(draft, (dict(zip(keys, row, strict=True)) for row in rows), ending == ".jsonl"))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft beside the path, which takes its place if all goes well."""
+    draft = path.with_name(f".hatl-{secrets.token_hex(8)}.part")
+    try:
+        try:
+            draft.touch(mode=path.stat().st_mode & 0o777 | 0o600 if path.exists() else 0o666, exist_ok=False)
+            yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise HatlError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def _open_text(path: Path) -> TextIO:
+    # Only half an emoji cannot be UTF-8, and this writes it just as JSON escapes it.
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+
+
+def _write_delimited(path: Path, columns: Sequence[str], rows: Rows, delimiter: str, verbatim: bool) -> Written:
+    guarded = 0
+
+    def safe(row: Sequence[Cell]) -> list[str]:
+        nonlocal guarded
+        texts = cell_texts(row)
+        if verbatim or not any(is_formula(text) for text in texts if not text[:1].isalnum()):
+            return texts
+        guarded += sum(map(is_formula, texts))
+        return list(map(guard, texts))
+
+    with _open_text(path) as file:
+        writer = csv.writer(file, delimiter=delimiter)
+        writer.writerow(safe(columns))
+        count = 0
+        for row in rows:
+            writer.writerow(safe(row))
+            count += 1
+    return Written(count, guarded)
+
+
+def write_records(path: Path, records: Iterable[Cell], one_a_line: bool) -> int:
+    start, between, end = ("", "\n", "\n") if one_a_line else ("[\n", ",\n", "\n]\n")
+    count = 0
+    with _open_text(path) as file:
+        file.write(start)
+        for count, record in enumerate(records, 1):
+            line = _encode(record)
+            if not line.isascii():  # some readers break lines at these
+                line = line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+            file.write(between + line if count > 1 else line)
+        file.write(end if count or not one_a_line else "")
+    return count
