@@ -48,7 +48,7 @@ class Bert:
         windows = [self._windows(encoding.ids) for encoding in encodings]
         batches = _batches([window for own in windows for window in own])
         with ThreadPoolExecutor(self.threads) as pool:
-            vectors = {}
+            vectors: dict[tuple[int, ...], np.ndarray] = {}
             for batch, pooled in zip(batches, pool.map(self._pooled, batches), strict=True):
                 vectors.update(zip(batch, pooled, strict=True))
         X = np.array([sum(vectors[window] for window in own) for own in windows])

@@ -14,7 +14,9 @@ GRID = 12
 MEAN, SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 BLOCK = Block(
     "norm1",
-    *(f"attention.attention.{name}" for name in ("query", "key", "value")),
+    "attention.attention.query",
+    "attention.attention.key",
+    "attention.attention.value",
     "attention.output.dense",
     "norm2",
     "mlp.fc1",
@@ -61,7 +63,7 @@ class Dino:
 
 
 def _resampled(positions: np.ndarray) -> np.ndarray:
-    """The position embeddings on our grid, by the bicubic rule (a = -0.75, no smoothing) that the model learned with."""
+    """The position embeddings on our grid, by the bicubic rule (a = -0.75, no smoothing) used in training."""
     trained = round(len(positions) ** 0.5)
     centres = (np.arange(GRID) + 0.5) * trained / GRID - 0.5
     taps = np.floor(centres).astype(int)[:, None] + np.arange(-1, 3)

@@ -48,7 +48,7 @@ def plan(fields: Sequence[Field], encoder: str | None = None) -> Recipe:
 def embed(recipe: Recipe, fields: Sequence[Field]) -> np.ndarray:
     """(n, d): all the costly work that needs no fitting. A row depends on its item alone; d may be 0."""
     n = len(fields[0].values)
-    embeddings = np.empty((n, sum(part.width for part in recipe.parts)), np.float32)
+    embeddings = np.empty((n, recipe.width), np.float32)
     for part, columns in zip(recipe.parts, recipe.split(embeddings), strict=True):
         for start in range(0, n if part.width else 0, BATCH):
             values = part.values(fields, range(start, min(start + BATCH, n)))

@@ -33,7 +33,7 @@ def _rows_of(field: Field, rows: Sequence[int] | np.ndarray) -> Any:
     if field.kind == "number":
         return np.asarray(field.values, float)[rows, None]
     if field.kind == "vector":
-        return np.asarray(field.values[rows], np.float32)
+        return np.asarray(field.values)[rows].astype(np.float32, copy=False)
     return [field.values[int(row)] for row in rows]
 
 
@@ -47,6 +47,11 @@ class Recipe:
     def slow(self) -> bool:
         """Whether it uses a pretrained model."""
         return any(part.encoder != CLASSIC for part in self.parts)
+
+    @property
+    def width(self) -> int:
+        """How many columns `embed` gives."""
+        return sum(part.width for part in self.parts)
 
     def quick(self) -> "Recipe":
         """The recipe to use while the embeddings of a slow one are not ready."""

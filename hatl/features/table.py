@@ -28,7 +28,8 @@ class Numbers(Step):
     @classmethod
     def fit(cls, X: np.ndarray) -> "Numbers":
         known = [column[np.isfinite(column)].astype(float) for column in X.T]
-        return cls(*np.array([cls._shape(column) for column in known]).T, np.flatnonzero(~np.isfinite(X).all(0)))
+        median, width, mean, spread = np.array([cls._shape(column) for column in known]).T
+        return cls(median, width, mean, spread, np.flatnonzero(~np.isfinite(X).all(0)))
 
     @staticmethod
     def _shape(column: np.ndarray) -> tuple[float, float, float, float]:

@@ -10,7 +10,10 @@ from hatl.features.transformer import Block, Transformer, gelu, normalised
 
 BLOCK = Block(
     "self_attn_layer_norm",
-    *(f"self_attn.{name}_proj" for name in ("q", "k", "v", "out")),
+    "self_attn.q_proj",
+    "self_attn.k_proj",
+    "self_attn.v_proj",
+    "self_attn.out_proj",
     "final_layer_norm",
     "fc1",
     "fc2",
@@ -34,7 +37,7 @@ class Whisper:
 
     def _encode(self, samples: np.ndarray) -> np.ndarray:
         """The middle block's state, which keeps how it sounds, beside the last one's, which keeps what is said."""
-        # Whisper was trained on sounds padded to 30 seconds. A little silence serves as well, at a fraction of the cost.
+        # Whisper was trained on sounds padded to 30 seconds. A little silence serves as well, at far less cost.
         levels = log_mel(np.pad(samples, (0, RATE // 2))[: MAX_SECONDS * RATE], self.bands, 8)
         states = self.states(levels)
         chosen = (normalised(state, 1e-5) for state in (states[(len(states) - 1) // 2], states[-1]))
