@@ -1,0 +1,77 @@
+"""Commands that write tables."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hatl import figures
+from hatl.cli import options
+from hatl.cli.status import error_line
+from hatl.cli.terminal import notify, opened
+
+if TYPE_CHECKING:
+    from hatl.files import Written
+
+
+@click.command()
+@click.argument("name")
+@click.argument("out")
+@click.option(
+    "--min-confidence", type=options.SHARE, default=0, help="Leave imputed labels below this confidence empty."
+)
+@click.option("--probabilities", is_flag=True, help="Add a column of probabilities for each class.")
+@click.option("--verbatim", is_flag=True, help="In CSV, do not guard cells that a spreadsheet would run as formulas.")
+@click.option("--label-studio", is_flag=True, help="Write Label Studio tasks with predictions, to a .json file.")
+@click.option("--log", is_flag=True, help="Write the log of answers instead of the items.")
+@click.option("--report/--no-report", default=True, help="Write an HTML report beside OUT (the default).")
+def export(name: str, out: str, log: bool, **choices: Any) -> None:
+    """Write your file back with a label on every item.
+
+    OUT ends in .csv, .tsv, .jsonl, .json, .xlsx or .parquet. Rows, order, columns and cells stay as they came;
+    hatl_label, hatl_origin, hatl_confidence and hatl_cluster are added.
+    """
+    with opened(name) as project:
+        if log:
+            written, notes = project.export_log(out, verbatim=choices["verbatim"]), []
+        else:
+            written, report, status = project.export(out, **choices)
+            notes = [f"Wrong labels: {error_line(status)}.", *([f"Report: {report}"] if report else [])]
+    notify(*_wrote(written, out), *notes)
+
+
+@click.group()
+def sheet() -> None:
+    """Label offline, in a spreadsheet."""
+
+
+@sheet.command("export")
+@click.argument("name")
+@click.argument("out")
+@click.option("-n", "--count", default=50, show_default=True, help="How many questions.")
+@click.option("--person", default="owner", show_default=True, help="Who will answer them.")
+def export_sheet(name: str, out: str, count: int, person: str) -> None:
+    """Write the next questions as a table with an empty hatl_answer column."""
+    with opened(name) as project:
+        written = project.export_sheet(out, count, project.people.named(person))
+    notify(
+        *_wrote(written, out),
+        f"Fill in hatl_answer (a class, skip, flag or none), then: hatl sheet import {name} {out}",
+    )
+
+
+@sheet.command("import")
+@click.argument("name")
+@click.argument("file")
+def import_sheet(name: str, file: str) -> None:
+    """Take the answers in a filled-in sheet. Empty rows stay open."""
+    with opened(name) as project:
+        new = project.import_sheet(file)
+    notify(f"Recorded {figures.count_of(new)} new answers.")
+
+
+def _wrote(written: "Written", out: str) -> list[str]:
+    guard = (
+        f"{written.guarded:,} cells would run as formulas in a spreadsheet, so they start with an apostrophe."
+        " For exact cells use --verbatim, or another format."
+    )
+    return [f"Wrote {written.rows:,} rows to {out}.", *([guard] if written.guarded else [])]

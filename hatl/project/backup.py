@@ -1,0 +1,51 @@
+"""Copies of a store, taken while people go on answering."""
+
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from hatl.errors import HatlError
+from hatl.progress import Progress
+from hatl.project.store import FILE_NAME, Store
+
+ITEM_TABLES = {"items": False, "source_items": True}
+ROWS_AT_ONCE = 200
+
+
+def back_up(store: Store, path: Path, progress: Progress) -> None:
+    """SQLite's own backup starts over at every answer, and VACUUM INTO locks answers out. But stored items never
+    change, so one short transaction can copy all else, and the items can follow a page at a time."""
+    if path.exists() and path.samefile(store.path):
+        raise HatlError("a backup cannot replace the project's own file")
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".hatl-") as scratch:
+        with closing(Store(draft := Path(scratch, FILE_NAME), new=True)) as copy:
+            copy.rows("PRAGMA synchronous = OFF")
+            copy.rows("PRAGMA foreign_keys = OFF")
+            copy.rows("ATTACH ? AS live", f"{store.path.absolute().as_uri()}?mode=rw")
+            with copy.db.atomic():
+                for table in set(copy.db.table_names()) - set(ITEM_TABLES):
+                    copy.rows(f"INSERT OR REPLACE INTO main.{table} SELECT * FROM live.{table}")
+            for table, is_source in ITEM_TABLES.items():
+                size = copy.value("SELECT coalesce(sum(size), 0) FROM main.batches WHERE is_source = ?", is_source)
+                for start in range(0, size, ROWS_AT_ONCE):
+                    stop = min(start + ROWS_AT_ONCE, size)
+                    copy.rows(
+                        f"INSERT INTO main.{table} SELECT * FROM live.{table} WHERE item >= ? AND item < ?", start, stop
+                    )
+                    progress("Copying the sources" if is_source else "Copying items", stop, size)
+            copy.rows("DETACH live")
+            copy.rows("PRAGMA synchronous = FULL")
+            copy.revise()  # this commit puts the whole file on disk
+        draft.chmod(0o600)
+        draft.replace(path)
+
+
+def restore(path: Path, folder: Path) -> None:
+    shutil.copyfile(path, folder / FILE_NAME)
+    try:
+        with closing(Store(folder / FILE_NAME)) as store:
+            if (finding := store.value("PRAGMA quick_check(1)")) != "ok":
+                raise HatlError(f"{path} is damaged: {' '.join(finding.split())}")
+    except HatlError as error:
+        raise HatlError(str(error).replace(str(folder / FILE_NAME), str(path))) from None

@@ -1,0 +1,133 @@
+"""The instance folder as a server holds it: its open projects, its owner's tokens and its running jobs."""
+
+import hmac
+import logging
+import secrets
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from hatl.errors import HatlError, NotFound
+from hatl.project import folders
+from hatl.project.jobs import Job
+from hatl.project.people import OWNER, Person, hashed
+from hatl.project.project import Project
+
+KEPT_JOBS = 100
+
+
+class Instance:
+    def __init__(self, folder: folders.Location = None, token: str | None = None) -> None:
+        """`token` lets the owner in for as long as this object lives, beside their stored tokens."""
+        self.folder = folders.instance_folder(folder)
+        self.owners = folders.OwnerTokens(self.folder)
+        self._token_hash = hashed(token or secrets.token_hex())
+        self._projects: dict[str, tuple[int, Project]] = {}
+        self._jobs: dict[str, Job] = {}
+        self._lock = threading.Lock()
+        self._cleanup = ExitStack()
+        self._scratch: Path | None = None
+
+    def names(self) -> list[str]:
+        return folders.project_names(self.folder)
+
+    def project(self, name: str) -> Project:
+        """An open project, whose long work runs in the background."""
+        try:
+            # A command may have deleted the project, and made or restored another under its name.
+            identity = (folders.existing_folder(name, self.folder) / folders.FILE_NAME).stat().st_ino
+        except NotFound:
+            raise NotFound(f"there is no project {name!r}") from None  # without naming the others
+        with self._lock:
+            if name in self._projects and self._projects[name][0] != identity:
+                self._projects.pop(name)[1].close()
+            if name not in self._projects:
+                self._projects[name] = identity, Project(name, self.folder, serving=True)
+            return self._projects[name][1]
+
+    def warm_up(self) -> None:
+        """Resume every project's background work, and load the model of the one that was used last."""
+        names = sorted(self.names(), key=lambda name: -(self.folder / name / folders.FILE_NAME).stat().st_mtime)
+        for name in names:
+            try:
+                project = self.project(name)
+                if name == names[0]:
+                    project.status()
+            except HatlError as error:
+                logging.getLogger(__name__).warning("%s: %s", name, error)
+
+    def delete(self, name: str) -> None:
+        self.project(name).delete()
+        with self._lock:
+            self._projects.pop(name, None)
+
+    def is_owner(self, token: str) -> bool:
+        return hmac.compare_digest(hashed(token), self._token_hash) or token in self.owners
+
+    def person(self, name: str, token: str) -> Person | None:
+        """Who holds this token in a project. None alike for a stranger and for a project that does not exist."""
+        if self.is_owner(token):
+            return OWNER
+        try:
+            return self.project(name).people.with_token(token)
+        except HatlError:
+            return None
+
+    def memberships(self, token: str) -> dict[str, Person]:
+        return {name: person for name in self.names() if (person := self.person(name, token))}
+
+    def new_scratch(self) -> Path:
+        """An empty private folder for an upload or a download. It goes when the server stops, at the latest."""
+        with self._lock:
+            self._scratch = self._scratch or self._cleanup.enter_context(folders.scratch(self.folder))
+        (folder := self._scratch / secrets.token_hex(16)).mkdir()
+        return folder
+
+    def scratch(self, name: str) -> Path:
+        """The folder of that name from `new_scratch`."""
+        if not self._scratch or not name.isalnum() or not (self._scratch / name).is_dir():
+            raise NotFound("that file is no longer here")
+        return self._scratch / name
+
+    def drop_scratch(self, name: str) -> None:
+        shutil.rmtree(self.scratch(name), ignore_errors=True)
+
+    def start(self, title: str, work: Callable[..., Any], *arguments: Any, **options: Any) -> str:
+        """Run `work(*arguments, progress=..., **options)` in a process of its own, and return the job's id."""
+        with self._lock:
+            for old in [job_id for job_id, job in self._jobs.items() if job.finished][:-KEPT_JOBS]:
+                del self._jobs[old]
+            self._jobs[job_id := secrets.token_hex(16)] = Job(title, work, *arguments, **options)
+        return job_id
+
+    def start_on(self, name: str, title: str, method: Callable[..., Any], *arguments: Any, **options: Any) -> str:
+        """Likewise for a method of a project, such as `Project.export`."""
+        return self.start(title, _call, name, self.folder, method, *arguments, **options)
+
+    def start_creating(self, name: str, *arguments: Any, **options: Any) -> str:
+        """Likewise for `Project.create`. The job's result is the import's notes."""
+        folders.free_folder(name, self.folder)
+        return self.start(f"Creating {name}", _create, name, *arguments, instance=self.folder, **options)
+
+    def job(self, job_id: str) -> Job:
+        if job_id not in self._jobs:
+            raise NotFound("there is no such job")
+        return self._jobs[job_id]
+
+    def close(self) -> None:
+        with self._lock, self._cleanup:
+            while self._projects:
+                self._projects.popitem()[1][1].close()
+
+
+def _call(name: str, folder: Path, method: Callable[..., Any], *arguments: Any, progress: Any, **options: Any) -> Any:
+    with Project(name, folder, progress=progress) as project:
+        return method(project, *arguments, **options)
+
+
+def _create(*arguments: Any, **options: Any) -> list[str]:
+    with Project.create(*arguments, **options) as project:
+        return project.notes()

@@ -1,0 +1,161 @@
+"""The learner of one state of a project, and the translation between its rows and the project's items."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from operator import eq
+from typing import Any
+
+import numpy as np
+
+from hatl import features
+from hatl.engine import Learner
+from hatl.engine.strategy import NO_NODE
+from hatl.files import cell_text, class_key
+from hatl.progress import Progress, silent
+from hatl.project.cache import Arrays, code_key, key_of
+from hatl.project.classes import Classes
+from hatl.project.ledger import Ledger, Verdict
+from hatl.project.vectors import Vectors
+
+CLASS_NAMES = "class names"
+_OPINION = "opinion:"
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that a learner is made from, apart from the answers. It knows a class by its id, so that names may change."""
+
+    vectors: Vectors
+    classes: Classes
+    strategy: str
+    seed: int
+
+    @cached_property
+    def key(self) -> str:
+        return key_of(self.tree, self.classes.signature, self.seed)
+
+    @cached_property
+    def tree(self) -> str:
+        """Names the tree that the nodes in the log belong to."""
+        return key_of(code_key("engine"), self.vectors.key, self.strategy, self.classes.ids)
+
+    @cached_property
+    def source(self) -> tuple[list[int], list[int | str | None], list[str]]:
+        """The engine's source rows: their items, labels and source names. An item appears once for each label."""
+        rows: list[tuple[int, int | str | None, str]] = []
+        for item, (batch, labels) in enumerate(self.vectors.source_labels()):
+            kept = [label for label in labels if batch.class_map.get(class_key(label), True)]
+            names = [batch.class_of(label, self.classes) or label for label in kept]
+            rows += [(item, name, batch.name) for name in names] or [(item, None, batch.name)]
+        return [row[0] for row in rows], [row[1] for row in rows], [row[2] for row in rows]
+
+    def arguments(self, opinions: Mapping[str, np.ndarray]) -> dict[str, Any]:
+        """`Learner`'s arguments."""
+        arrays, (items, labels, names) = self.vectors.arrays(), self.source
+        arguments = {"X": arrays["target"], "classes": self.classes.ids}
+        if items:
+            arguments |= {"X_source": arrays["source"][items], "y_source": labels, "source_names": names}
+        return arguments | {"opinions": list(opinions.values()), "opinion_names": list(opinions)}
+
+    def opinions(self) -> dict[str, np.ndarray]:
+        """By name, (distinct items, classes) probabilities: of the class names, and of each column of guesses."""
+        pool, recipe, found = self.vectors.pool, self.vectors.recipe, {}
+        if recipe.slow:
+            descriptions = [known.description for known in self.classes.current]
+            embeddings = self.vectors.embeddings()[pool.distinct]
+            if (by_name := features.name_opinion(recipe, embeddings, self.classes.names, descriptions)) is not None:
+                found[CLASS_NAMES] = by_name
+        n_classes = len(self.classes.ids)
+        votes = np.vstack([np.eye(n_classes), np.full(n_classes, 1 / n_classes)]).astype(np.float32)
+        return found | {name: votes[guessed[pool.distinct]] for name, guessed in self._guesses().items()}
+
+    def _guesses(self) -> dict[str, np.ndarray]:
+        """By column, (all items,) the place of the guessed class, or -1."""
+        pool, places = self.vectors.pool, {class_id: at for at, class_id in enumerate(self.classes.ids)}
+        found: dict[str, np.ndarray] = {}
+        for batch in pool.targets:
+            for at, column in enumerate(batch.columns):
+                if column.role == "guess":
+                    guesses = [cell_text(row[at]) for row in pool.rows(batch)]
+                    place = {guess: places.get(batch.class_of(guess, self.classes) or 0, -1) for guess in set(guesses)}
+                    whole = found.setdefault(column.name, np.full(pool.size, -1))
+                    whole[batch.start : batch.stop] = [place[guess] for guess in guesses]
+        return found
+
+    def is_prepared(self) -> bool:
+        return self.key in self.vectors.cache("models") and self.vectors.key in self.vectors.cache("vectors")
+
+    def prepare(self, progress: Progress = silent) -> Arrays:
+        """The opinions and the learner's set-up, from the cache if they are there."""
+
+        def compute() -> Arrays:
+            opinions = self.opinions()
+            progress("Building the cluster tree", 0, 1)
+            prepared = Learner(**self.arguments(opinions), strategy=self.strategy, seed=self.seed).prepared
+            progress("Building the cluster tree", 1, 1)
+            return {**prepared, **{_OPINION + name: opinion for name, opinion in opinions.items()}}
+
+        self.vectors.arrays(progress)
+        return self.vectors.cache("models").get(self.key, compute)
+
+    def build(self, progress: Progress = silent) -> "Model":
+        cached = self.prepare(progress)
+        opinions = {name.removeprefix(_OPINION): cached[name] for name in cached if name.startswith(_OPINION)}
+        prepared = {name: cached[name] for name in cached if not name.startswith(_OPINION)}
+        learner = Learner(**self.arguments(opinions), strategy=self.strategy, seed=self.seed, prepared=prepared)
+        return Model(self, learner, opinions)
+
+
+class Model:
+    """It may be older than the project, while its successor is built: then it ignores newer items and classes."""
+
+    def __init__(self, blueprint: Blueprint, learner: Learner, opinions: Mapping[str, np.ndarray]) -> None:
+        self.blueprint, self.learner, self.opinions = blueprint, learner, opinions
+        pool = blueprint.vectors.pool
+        self.items = pool.distinct
+        """(rows,) the item of each of the learner's rows."""
+        self.row_of = np.searchsorted(pool.distinct, pool.original)
+        """(items,) the learner's row for each item."""
+        self.taught: dict[int, Verdict] = {}
+        self._class_ids = set(blueprint.classes.ids)
+        self._ledger: Ledger | None = None
+        self._seen = 0
+
+    def knows(self, item: int) -> bool:
+        return item < len(self.row_of)
+
+    def rows(self, items: Iterable[int]) -> np.ndarray:
+        return self.row_of[list(filter(self.knows, items))]
+
+    def follow(self, ledger: Ledger) -> None:
+        """Teach what the ledger has gained, in its order, which makes the labels the same after a restart."""
+        if ledger is self._ledger:
+            changed = list(dict.fromkeys(reversed(ledger.relabelled[self._seen :])))[::-1]
+            lessons, stale = self._teachable(ledger, changed), [item for item in changed if item in self.taught]
+        else:
+            lessons = self._teachable(ledger, ledger.lessons)
+            kept = sum(1 for _ in takewhile(bool, map(eq, lessons, self.taught.items())))
+            lessons, stale = lessons[kept:], list(self.taught)[kept:]
+        if stale:
+            self.learner.forget(self.rows(stale))
+            for item in stale:
+                del self.taught[item]
+        if lessons:
+            self._teach(dict(lessons))
+        self._ledger, self._seen = ledger, len(ledger.relabelled)
+
+    def _teachable(self, ledger: Ledger, items: Iterable[int]) -> list[tuple[int, Verdict]]:
+        lessons = ((item, ledger.lessons[item]) for item in items if item in ledger.lessons and self.knows(item))
+        return [(item, lesson) for item, lesson in lessons if lesson.class_id in self._class_ids]
+
+    def _teach(self, lessons: dict[int, Verdict]) -> None:
+        entries, tree = [lesson.entry for lesson in lessons.values()], self.blueprint.tree
+        self.learner.teach(
+            self.rows(lessons),
+            [lesson.class_id for lesson in lessons.values()],
+            drawn_from=[entry.node if entry and entry.tree == tree else NO_NODE for entry in entries],
+            at_random=[entry is not None and entry.chosen in ("random", "audit") for entry in entries],
+        )
+        self.taught.update(lessons)

@@ -1,0 +1,64 @@
+"""The label that each item has now, and where it came from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hatl.project.ledger import NO_CLASS
+from hatl.project.state import State
+
+ORIGINS = ("imputed", "human", "reviewed", "bulk", "given", "duplicate")
+PLANNED_ON = 20_000
+BULK_RISK = 0.02
+"""A glance at a grid misses some errors, so an audit must be able to draw these items. Any value above 0 is valid."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each array is (n,), for the items that were asked for."""
+
+    class_ids: np.ndarray
+    origins: np.ndarray
+    """Places in ORIGINS."""
+    risk: np.ndarray
+    """The estimated chance that the label is wrong: 0 exactly where a person answered that very content."""
+
+
+def outcome(state: State, items: np.ndarray, *, certified: bool = True) -> Outcome:
+    """People's labels; for the rest the certified labels if there is a certificate, and otherwise the model's."""
+    pool, model = state.pool, state.model
+    originals = pool.original[items]
+    class_ids, origins, risk = np.full(len(items), NO_CLASS), np.zeros(len(items), int), np.ones(len(items))
+
+    live = items < len(model.row_of)
+    if certified and state.auditing.certificate() and (frozen := state.auditing.latest):
+        covered = items < len(frozen.labels)
+        class_ids[covered], risk[covered] = frozen.labels[items[covered]], frozen.risk[items[covered]]
+        live &= ~covered | (risk == 0)  # a label that was frozen as an answer, and may have lost it since
+    if live.any():
+        rows = model.row_of[items[live]]
+        class_ids[live], risk[live] = model.learner.labels(rows), 1 - model.learner.confidences(rows)
+    risk = np.maximum(risk, 1e-6)
+
+    verdicts = {item: verdict for item, verdict in state.ledger.verdicts.items() if verdict.origin}
+    for at in np.flatnonzero(np.isin(originals, list(verdicts))).tolist():
+        item, verdict = int(items[at]), verdicts[int(originals[at])]
+        if verdict.origin == "given":
+            class_ids[at], is_own = state.given.get(item, verdict.class_id), item in state.given
+        else:
+            class_ids[at], is_own = verdict.class_id, item == originals[at]
+        origins[at] = ORIGINS.index(verdict.origin if is_own else "duplicate")
+        risk[at] = 0 if verdict.firm else BULK_RISK
+    return Outcome(state.classes.resolve_all(class_ids), origins, risk)
+
+
+def advance(state: State) -> None:
+    """With a goal, start an audit if that has become the cheapest way to it."""
+    n_answers, size = len(state.ledger.answered), state.pool.size
+    if not state.auditing.is_due(n_answers) or not state.is_settled:
+        return
+    sample = np.arange(0, size, max(1, size // PLANNED_ON))
+    if state.auditing.plan(np.resize(outcome(state, sample, certified=False).risk, size), n_answers):
+        frozen = outcome(state, np.arange(size), certified=False)
+        state.auditing.freeze(frozen.class_ids, frozen.risk)
+        state.refresh()

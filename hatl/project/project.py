@@ -1,0 +1,254 @@
+"""`Project`: the one door through which the pages, the API, the commands and Python reach a project."""
+
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from hatl import files
+from hatl.engine.goal import Goal
+from hatl.errors import HatlError
+from hatl.files import ReadOptions
+from hatl.progress import Progress, silent
+from hatl.project import backup, classes, creating, exporting, folders, report, sheets
+from hatl.project.answers import Answers, Reply
+from hatl.project.browsing import Browser
+from hatl.project.creating import Origin
+from hatl.project.exporting import Exported, Snapshot
+from hatl.project.importing import import_all
+from hatl.project.items import Item, item_of, media_of
+from hatl.project.people import OWNER, People, Person
+from hatl.project.review import Review
+from hatl.project.state import State
+from hatl.project.status import notes_of, progress_of, status_of
+from hatl.project.store import storable
+from hatl.project.tickets import Tickets
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+FilePath = str | os.PathLike[str]
+MAX_GUIDELINES = 50_000
+
+
+class Project:
+    """An open project. Threads may share it, and other processes may use the same project meanwhile.
+
+    `instance` is the folder of projects: by default `HATL_INSTANCE`, or else `./instance`.
+    With `serving`, long work runs in the background while questions go on.
+    """
+
+    def __init__(
+        self, name: str, instance: folders.Location = None, *, progress: Progress = silent, serving: bool = False
+    ) -> None:
+        self.name, self.folder = name, folders.existing_folder(name, instance)
+        self._state = state = State(self.folder, progress, serving=serving)
+        self.tickets, self.answers = Tickets(state), Answers(state)
+        self.people, self.review, self.browse = People(state.store), Review(state), Browser(state)
+
+    @classmethod
+    def create(
+        cls,
+        name: str,
+        target: Origin,
+        sources: Iterable[Origin] = (),
+        *,
+        classes: Iterable[str] | None = None,
+        descriptions: Mapping[str, str] | None = None,
+        class_map: Mapping[str, str] | None = None,
+        encoder: str | None = None,
+        strategy: str = "auto",
+        seed: int = 0,
+        wait: bool | None = None,
+        scheduler: str | None = None,
+        instance: folders.Location = None,
+        progress: Progress = silent,
+        **columns: Any,
+    ) -> Self:
+        """Make a project, or leave nothing behind. `columns` are the fields of `hatl.files.ReadOptions`.
+
+        `class_map` maps the sources' labels to classes, or to "" to drop them.
+        `wait` says whether to wait for a pretrained encoder; by default only for a small pool.
+        """
+        folder = folders.free_folder(name, instance)
+        if isinstance(classes, str):
+            raise HatlError("classes must be a list of names")
+        names = None if classes is None else [str(name) for name in classes]
+        setup = creating.Setup(
+            names, descriptions or {}, class_map or {}, encoder, strategy, seed, ReadOptions(**columns)
+        )
+        with folders.drafted(folder) as draft:
+            creating.fill_store(draft, folder.parent, target, sources, setup, progress)
+            with closing(State(draft, progress)) as state:
+                state.prepare(wait, scheduler)
+        return cls(name, instance, progress=progress)
+
+    @classmethod
+    def restore(cls, name: str, path: FilePath, instance: folders.Location = None, progress: Progress = silent) -> Self:
+        """Make a project from a backup."""
+        with folders.drafted(folders.free_folder(name, instance)) as draft:
+            backup.restore(Path(path), draft)
+        return cls(name, instance, progress=progress)
+
+    def add(
+        self,
+        target: Origin = None,
+        sources: Iterable[Origin] = (),
+        *,
+        class_map: Mapping[str, str] | None = None,
+        wait: bool | None = None,
+        scheduler: str | None = None,
+        **columns: Any,
+    ) -> list[str]:
+        """Append items, sources or both. Every answer stays. Returns what was read, chosen and skipped."""
+        with self._state.current() as state:
+            setup = creating.Setup(state.classes.names, class_map=class_map or {}, options=ReadOptions(**columns))
+        found = creating.read_all(target, sources, setup, self.folder.parent, state.progress, state.pool.columns)
+        notes = import_all(state.store, *found, setup.class_map, state.progress)
+        state.prepare(wait, scheduler)
+        return notes
+
+    def waiting_for_encoder(self) -> int:
+        """How many items the pretrained encoder has yet to read."""
+        with self._state.current() as state:
+            return state.vectors.waiting()
+
+    def encode(self, scheduler: str | None = None) -> None:
+        """Finish what the pretrained encoder has left, here or on a Dask cluster."""
+        self._state.prepare(True, scheduler)
+
+    def retry_background_work(self) -> None:
+        self._state.retry_jobs()
+
+    def notes(self) -> list[str]:
+        """What was read, chosen and skipped in every import."""
+        with self._state.current() as state:
+            return notes_of(state)
+
+    def status(self) -> dict[str, Any]:
+        """As `hatl status --json`."""
+        with self._state.current() as state:
+            return status_of(state)
+
+    def progress(self) -> dict[str, Any]:
+        """The part of the status that costs nothing and that annotators may see."""
+        with self._state.current() as state:
+            return progress_of(state)
+
+    def estimates(self) -> list[tuple[int, float, float, float]]:
+        """The error estimate as it went: answers, estimate, low, high."""
+        return self._state.store.rows("SELECT * FROM estimates ORDER BY answers")
+
+    def settings(self) -> dict[str, Any]:
+        """The classes with their descriptions, the guidelines, the overlap, the goal and the strategy."""
+        with self._state.current() as state:
+            described = {known.name: known.description for known in state.classes.current}
+            return {"classes": described} | {
+                name: state.settings[name] for name in ("guidelines", "overlap", "goal", "strategy")
+            }
+
+    def set_goal(self, max_error: float | None, confidence: float = 0.95) -> None:
+        """Lead the questions to a certificate of at most `max_error` wrong labels. None drops the goal."""
+        self._state.store.revise(goal=None if max_error is None else asdict(Goal(max_error, confidence)))
+
+    def configure(self, *, guidelines: str | None = None, overlap: float | None = None) -> None:
+        """`overlap` is the share of answered items that a second person labels blind."""
+        if guidelines is not None and len(guidelines) > MAX_GUIDELINES:
+            raise HatlError(f"the guidelines are longer than {MAX_GUIDELINES:,} characters")
+        if overlap is not None and not 0 <= overlap <= 1:
+            raise HatlError(f"the overlap is a share from 0 to 1, not {overlap}")
+        changes = {"guidelines": guidelines and storable(guidelines), "overlap": overlap}
+        self._state.store.revise(**{name: value for name, value in changes.items() if value is not None})
+
+    def add_class(self, name: str, description: str = "") -> None:
+        classes.add_class(self._state.store, name, description)
+
+    def edit_class(self, label: str, *, name: str | None = None, description: str | None = None) -> None:
+        classes.edit_class(self._state.store, label, name, description)
+
+    def merge_class(self, label: str, into: str) -> None:
+        classes.merge_class(self._state.store, label, into)
+
+    def item(self, number: int, is_source: bool = False) -> Item:
+        with self._state.current() as state:
+            return item_of(state.pool, number, is_source)
+
+    def number_of(self, item_id: str) -> int:
+        self._state.refresh()
+        return self._state.pool.number_of(item_id)
+
+    def media(self, number: int, is_source: bool = False) -> tuple[bytes, str]:
+        self._state.refresh()
+        return media_of(self._state.pool, number, is_source)
+
+    def label(self, labels: Mapping[str, str], person: Person = OWNER) -> None:
+        """Answer items of one's own choice, by their ids."""
+        self.answers.give({self.number_of(str(item_id)): Reply(label) for item_id, label in labels.items()}, person)
+
+    def export(
+        self,
+        path: FilePath,
+        *,
+        min_confidence: float = 0,
+        probabilities: bool = False,
+        verbatim: bool = False,
+        label_studio: bool = False,
+        report: FilePath | bool = True,
+    ) -> Exported:
+        """Write the target with its labels, in the format of the path's ending, and a report beside it."""
+        path = Path(path)
+        exporting.check_destination(path, label_studio)
+        snapshot = self._snapshot(min_confidence, probabilities)
+        beside = path.with_suffix(".report.html") if report is True else report
+        return snapshot.write(path, Path(beside) if beside else None, verbatim, label_studio, self._state.progress)
+
+    def to_frame(self, *, min_confidence: float = 0, probabilities: bool = False) -> "DataFrame":
+        """What `export` writes. The status of that moment, with any certificate, is in the frame's `attrs`."""
+        snapshot = self._snapshot(min_confidence, probabilities)
+        frame = files.to_frame(snapshot.columns, snapshot.rows(self._state.progress))
+        frame.attrs = snapshot.status
+        return frame
+
+    def report(self) -> str:
+        """The HTML report that an export would have now."""
+        return report.render(self._snapshot(0, False).status)
+
+    def export_log(self, path: FilePath, *, verbatim: bool = False) -> files.Written:
+        return files.write_table(Path(path), exporting.LOG_COLUMNS, exporting.log_rows(self._state), verbatim=verbatim)
+
+    def export_sheet(self, path: FilePath, n: int, person: Person = OWNER) -> files.Written:
+        """Write the next `n` questions as a table to fill in offline. They are held for two weeks."""
+        return sheets.write_questions(self._state, Path(path), n, person)
+
+    def import_sheet(self, origin: Origin) -> int:
+        """Take a filled-in sheet, and return how many answers were new."""
+        return sheets.take_answers(self._state, files.read_table(origin, ReadOptions()))
+
+    def backup(self, path: FilePath) -> None:
+        """Copy the whole project into one file. Labelling may go on meanwhile."""
+        backup.back_up(self._state.store, Path(path), self._state.progress)
+
+    def delete(self) -> None:
+        self.close()
+        folders.remove(self.folder)
+
+    def close(self) -> None:
+        self._state.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _snapshot(self, min_confidence: float, probabilities: bool) -> Snapshot:
+        if not 0 <= min_confidence <= 1:
+            raise HatlError(f"the least confidence is a share from 0 to 1, such as 0.9, not {min_confidence}")
+        while True:  # until no items arrive between the encoder's last chunk and the snapshot
+            self._state.encode()
+            with self._state.current() as state:
+                if state.blueprint.vectors is state.vectors:
+                    state.settle()
+                    return Snapshot.take(state, min_confidence, probabilities)

@@ -1,0 +1,152 @@
+"""What a process holds of a project in memory, and how that follows the store."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hatl.features import Recipe
+from hatl.progress import Progress, silent
+from hatl.project.auditing import Auditing
+from hatl.project.classes import Classes
+from hatl.project.jobs import Job
+from hatl.project.ledger import Ledger
+from hatl.project.model import Blueprint, Model
+from hatl.project.pool import Pool
+from hatl.project.store import FILE_NAME, Store
+from hatl.project.vectors import Vectors
+
+ENCODED_AT_ONCE = 5000
+"""For up to this many items the pretrained encoder is worth waiting for. With more, labelling starts without it."""
+
+
+class State:
+    """Every process reads the store for itself, so the server, a command and a script may share a project."""
+
+    def __init__(self, folder: Path, progress: Progress = silent, *, serving: bool = False) -> None:
+        self.folder, self.progress = folder, progress
+        self.store = Store(folder / FILE_NAME)
+        self.jobs: dict[str, Job] = {}
+        self._serving = serving
+        self._lock = threading.RLock()
+        self._revision = -1
+        self._model: Model | None = None
+        self.pool = Pool(self.store)
+        self.refresh()
+
+    @contextmanager
+    def current(self) -> Iterator["State"]:
+        """Hold the state, brought up to date with the store."""
+        with self._lock:
+            self.refresh()
+            yield self
+
+    def refresh(self) -> None:
+        with self._lock:
+            if self.store.in_transaction:  # what it has written may yet be rolled back
+                return
+            revision, position = self.store.heads()
+            if revision != self._revision:
+                self._reload()
+                self._revision = revision
+                self._start_jobs()
+            self.ledger.catch_up(self.store, position)
+
+    def _reload(self) -> None:
+        self.settings: dict[str, Any] = self.store.settings()
+        if (pool := Pool(self.store)).batches != self.pool.batches:
+            self.pool = pool
+        self.classes = Classes(self.store)
+        self.given = self.pool.given(self.classes)
+        self.ledger = self._empty_ledger()
+        self.auditing = Auditing(self.store, self.pool, self.ledger, self.settings["goal"])
+        self.vectors = Vectors(self.pool, Recipe.from_json(self.settings["recipe"]))
+        self.blueprint = self.blueprint_on(self.vectors.ready())
+
+    def _empty_ledger(self) -> Ledger:
+        by_original = {int(self.pool.original[item]): self.given[item] for item in reversed(self.given)}
+        return Ledger(self.classes, dict(sorted(by_original.items())), self.settings["overlap"])
+
+    def blueprint_on(self, vectors: Vectors) -> Blueprint:
+        return Blueprint(vectors, self.classes, self.settings["strategy"], self.settings["seed"])
+
+    @property
+    def model(self) -> Model:
+        """The model, taught every answer. A server goes on with its old one while the next is prepared."""
+        model = self._model if self._model and self._serving else self.settle()
+        model.follow(self.ledger)
+        return model
+
+    def settle(self) -> Model:
+        """Have the model of the present items and classes, however long that takes."""
+        if self._model is None or self._model.blueprint.key != self.blueprint.key:
+            self._model = self.blueprint.build(self.progress)
+        return self._model
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the model has all items and classes, and its final features."""
+        return self.model.blueprint.key == self.blueprint_on(self.vectors).key
+
+    def encode(self, scheduler: str | None = None) -> None:
+        """Finish the pretrained encoder's work, prepare the model on it, and tell other processes."""
+        with self.current():
+            vectors = self.vectors
+            if self.blueprint.vectors is vectors:
+                return
+        vectors.encode(self.progress, scheduler)
+        self.blueprint_on(vectors).prepare(self.progress)
+        self.store.revise()
+
+    def prepare(self, wait: bool | None = None, scheduler: str | None = None) -> None:
+        """Fill the caches that the first question needs."""
+        with self.current():
+            waiting = self.vectors.waiting()
+        if wait or (wait is None and (scheduler or waiting <= ENCODED_AT_ONCE)):
+            self.encode(scheduler)
+        with self.current():
+            blueprint, final = self.blueprint, self.blueprint_on(self.vectors)
+        blueprint.prepare(self.progress)
+        self.vectors.cache("models").keep_only([blueprint.key, final.key])
+        self.vectors.cache("vectors").keep_only([blueprint.vectors.key, final.vectors.key])
+
+    def retry_jobs(self) -> None:
+        with self.current():
+            self._start_jobs()
+
+    def _start_jobs(self) -> None:
+        if not self._serving:
+            return
+        running = {name for name, job in self.jobs.items() if not job.finished}
+        if self.blueprint.vectors is not self.vectors and "encode" not in running:
+            self.jobs["encode"] = Job("Encoding items", _encode, self.folder, then=self._after)
+        if self._model and self._model.blueprint.key != self.blueprint.key and "rebuild" not in running:
+            self.jobs["rebuild"] = Job("Rebuilding the model", _prepare, self.folder, then=self._after)
+
+    def _after(self, job: Job) -> None:
+        """Take up the model that a job prepared; if the project has changed again, start over."""
+        if job.error or not self._serving:
+            return
+        with self.current():
+            self.blueprint = blueprint = self.blueprint_on(self.vectors.ready())
+            ledger, position = self._empty_ledger(), self.ledger.position
+        if model := blueprint.build() if blueprint.is_prepared() else None:
+            ledger.catch_up(self.store, position)
+            model.follow(ledger)  # most of its lessons, without holding up an answer
+        with self._lock:
+            self._model = model or self._model
+            self._start_jobs()
+
+    def close(self) -> None:
+        with self._lock:
+            self._serving = False
+            self.store.close()
+
+
+def _encode(folder: Path, progress: Progress) -> None:
+    State(folder, progress).encode()
+
+
+def _prepare(folder: Path, progress: Progress) -> None:
+    State(folder, progress).prepare()
