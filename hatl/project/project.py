@@ -1,7 +1,7 @@
 """`Project`: the one door through which the pages, the API, the commands and Python reach a project."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -12,7 +12,7 @@ from hatl.engine.goal import Goal
 from hatl.errors import HatlError
 from hatl.files import ReadOptions
 from hatl.progress import Progress, silent
-from hatl.project import backup, classes, creating, exporting, folders, report, sheets
+from hatl.project import backup, classes, creating, exporting, folders, report, sheets, training
 from hatl.project.answers import Answers, Reply
 from hatl.project.browsing import Browser
 from hatl.project.creating import Origin
@@ -226,6 +226,12 @@ class Project:
         """Take a filled-in sheet, and return how many answers were new."""
         return sheets.take_answers(self._state, files.read_table(origin, ReadOptions()))
 
+    def train(
+        self, model: str = "network", layers: Collection[int] | None = None, rotations: int = 0
+    ) -> training.Predictor:
+        """A model that labels new files without the project."""
+        return training.train(self._state, model, layers, rotations)
+
     def backup(self, path: FilePath) -> None:
         """Copy the whole project into one file. Labelling may go on meanwhile."""
         backup.back_up(self._state.store, Path(path), self._state.progress)
@@ -246,9 +252,5 @@ class Project:
     def _snapshot(self, min_confidence: float, probabilities: bool) -> Snapshot:
         if not 0 <= min_confidence <= 1:
             raise HatlError(f"the least confidence is a share from 0 to 1, such as 0.9, not {min_confidence}")
-        while True:  # until no items arrive between the encoder's last chunk and the snapshot
-            self._state.encode()
-            with self._state.current() as state:
-                if state.blueprint.vectors is state.vectors:
-                    state.settle()
-                    return Snapshot.take(state, min_confidence, probabilities)
+        with self._state.settled() as state:
+            return Snapshot.take(state, min_confidence, probabilities)

@@ -74,12 +74,11 @@ class State:
     @property
     def model(self) -> Model:
         """The model, taught every answer. A server goes on with its old one while the next is prepared."""
-        model = self._model if self._model and self._serving else self.settle()
+        model = self._model if self._model and self._serving else self._own_model()
         model.follow(self.ledger)
         return model
 
-    def settle(self) -> Model:
-        """Have the model of the present items and classes, however long that takes."""
+    def _own_model(self) -> Model:
         if self._model is None or self._model.blueprint.key != self.blueprint.key:
             self._model = self.blueprint.build(self.progress)
         return self._model
@@ -98,6 +97,17 @@ class State:
         vectors.encode(self.progress, scheduler)
         self.blueprint_on(vectors).prepare(self.progress)
         self.store.revise()
+
+    @contextmanager
+    def settled(self) -> Iterator["State"]:
+        """Hold the state with every item encoded and in the model, however long that takes."""
+        while True:  # until no items arrive between the encoder's last chunk and the hold
+            self.encode()
+            with self.current():
+                if self.blueprint.vectors is self.vectors:
+                    self._own_model()
+                    yield self
+                    return
 
     def prepare(self, wait: bool | None = None, scheduler: str | None = None) -> None:
         """Fill the caches that the first question needs."""

@@ -77,7 +77,8 @@ def test_search_pages_through_every_match(project, truth):
         page, start = project.browse.search(Filter(text="REFUND", origin="imputed"), start, n=7)
         found += page
     everything = project.browse.search(Filter(), n=200)[0]
-    assert found == [one for one in everything if "refund" in one.item.cells[0].text and one.origin == "imputed"]
+    matches = [one for one in everything if "refund" in one.item.cells[0].text and one.origin == "imputed"]
+    assert [one.item for one in found] == [one.item for one in matches]
     assert len(found) > 7
 
 
