@@ -1,18 +1,21 @@
 """Reading the files that people bring, and writing their own file back."""
 
 from hatl.files.fields import content_key, to_fields
-from hatl.files.formats import read_table
-from hatl.files.items import Cell, Column, Items, Table, cell_text
+from hatl.files.formats import READ_ENDINGS, read_table
+from hatl.files.frames import to_frame
+from hatl.files.items import Attachments, Cell, Column, Items, Table, cell_text
 from hatl.files.labels import class_key
 from hatl.files.media import for_browser, media_type
-from hatl.files.names import free_names
+from hatl.files.names import find_column, free_names
 from hatl.files.options import ReadOptions
+from hatl.files.predictions import write_predictions
 from hatl.files.reading import read_items
-from hatl.files.roles import find_column
 from hatl.files.writing import EXPORT_ENDINGS, Written, write_table
 
 __all__ = [
     "EXPORT_ENDINGS",
+    "READ_ENDINGS",
+    "Attachments",
     "Cell",
     "Column",
     "Items",
@@ -29,5 +32,7 @@ __all__ = [
     "read_items",
     "read_table",
     "to_fields",
+    "to_frame",
+    "write_predictions",
     "write_table",
 ]

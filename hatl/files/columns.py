@@ -35,6 +35,11 @@ def choose_columns(roles: Roles, options: ReadOptions) -> list[Column]:
     if roles.like is not None:
         _check_fit(table.name, columns, roles.like, table.notes)
     elif not any(column.field for column in columns):
+        if absent := [roles.contents[column] for column, role in table.roles.items() if role == "absent"]:
+            raise HatlError(
+                f"{table.name} points to files that are not in its folder, such as {quoted(absent[0].texts[0])}: "
+                "put it beside them, or give the folder that holds it and them"
+            )
         raise HatlError(
             f"{table.name} has nothing to label the items by: its columns are {listed(table.header)}; "
             "name the content with --text-column or --feature-column"
@@ -62,9 +67,11 @@ def _own_fields(roles: Roles, options: ReadOptions) -> dict[int, str]:
     chosen = set(named)
     for contents in rest:
         role = roles.of[contents.column]
-        if roles.table.attachments or ("vector" in present and role != "vector"):
-            roles.reasons[contents.column] = "shown only"
-        elif role == "text" and options.text_columns:
+        if (
+            roles.table.attachments
+            or ("vector" in present and role != "vector")
+            or (role == "text" and options.text_columns)
+        ):
             roles.reasons[contents.column] = "shown only"
         elif role == "date" and not present.isdisjoint(("text", "sequence")):
             # When a text was written says little of its class, and would set source and target apart.

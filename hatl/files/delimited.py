@@ -45,11 +45,22 @@ def read_delimited(name: str, text: str, options: ReadOptions, progress: Progres
     return table
 
 
-def find_delimiter(text: str, candidates: str = _DELIMITERS) -> str | None:
+def find_delimiter(text: str) -> str | None:
     """The delimiter under which the header and the rows have one width; None for a single column."""
-    scores = {delimiter: _evenness(_sample(text, delimiter)) for delimiter in candidates}
+    scores = {delimiter: _evenness(_sample(text, delimiter)) for delimiter in _DELIMITERS}
     best = max(scores, key=lambda delimiter: scores[delimiter])
     return best if scores[best][0] else None
+
+
+def is_table(text: str) -> bool:
+    """For a file whose ending does not say: whether it has a header, or tabs between cells, or only lines of text."""
+    delimiter = find_delimiter(text)
+    rows = _sample(text, delimiter or _NO_DELIMITER)
+    if delimiter is None:
+        return bool(rows) and known_names(rows[0]) > 0
+    header = rows[header_position(rows)]
+    terse = all(len(cell.split()) < 3 for cell in header) and all(len(row) == len(header) for row in rows)
+    return delimiter == "\t" or known_names(header) > 0 or terse or _EXCEL_HINT.match(text) is not None
 
 
 def _sample(text: str, delimiter: str) -> list[Row]:

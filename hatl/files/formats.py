@@ -1,37 +1,132 @@
-"""Which reader a path, a data frame or an array goes to."""
+"""Which reader a path, a data frame or an array goes to. A file's first bytes count for more than its ending."""
 
+import io
 import os
+import re
+import zipfile
 from pathlib import Path
 from typing import Any
 
 from hatl.errors import HatlError
-from hatl.files.delimited import read_delimited
-from hatl.files.items import Table
+from hatl.files import limits
+from hatl.files.containers import Container, Folder, Zip, cannot_read, gunzip, read_file
+from hatl.files.delimited import is_table, read_delimited
+from hatl.files.folders import read_container
+from hatl.files.frames import read_frame, to_cell
+from hatl.files.items import Table, cell_text
 from hatl.files.options import ReadOptions
-from hatl.files.records import read_json
+from hatl.files.plain import add_parallel_labels, is_fasttext, parallel_labels, read_fasttext, read_lines
+from hatl.files.pointers import attach, finder, pointed_paths, pointing_column, role_of
+from hatl.files.records import read_json, table_of_records
 from hatl.files.text import decode
+from hatl.files.tools import plain_table
+from hatl.files.workbooks import read_workbook
 from hatl.progress import Progress, silent
+
+READ_ENDINGS = (
+    *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".gz"),
+    *(".xlsx", ".xls", ".parquet", ".npy", ".npz", ".zip"),
+)
+_OTHER_FORMAT = re.compile(r"\.(ods|numbers|xlsb|docx?|pdf|pkl|pickle|pt|h5|tar|tgz|7z|rar|bz2|xz|zst|xml|html?)$")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 def read_table(origin: Any, options: ReadOptions | None = None, progress: Progress = silent) -> Table:
-    """The header and the rows as they came, with no roles."""
-    from hatl.files.arrays import read_arrays, table_of_arrays
-
+    """The header and the rows of a path, a data frame, an array or a list of records, with no roles yet."""
     options = options or ReadOptions()
-    if not isinstance(origin, str | os.PathLike):
-        return table_of_arrays("the array", {"X": origin})
-    path = Path(origin)
-    if not path.is_file():
-        raise HatlError(f"there is no file {path}")
-    if path.suffix in (".npy", ".npz"):
-        return read_arrays(path)
-    notes: list[str] = []
-    text = decode(path.name, path.read_bytes(), options.encoding, notes)
-    if path.suffix in (".json", ".jsonl"):
-        table = read_json(path.name, text, progress)
-    else:
-        table = read_delimited(path.name, text, options, progress)
-    table.notes[:0] = notes
-    if not table.rows:
+    try:
+        if isinstance(origin, Table):
+            table = origin
+        elif isinstance(origin, str | os.PathLike):
+            table = _read_path(Path(origin), options, progress)
+        else:
+            table = _read_object(origin)
+            _follow_pointers(table, Folder(Path()), options, progress)
+    except OSError as error:
+        raise cannot_read(error) from None
+    if not table.rows or not table.header:
         raise HatlError(f"{table.name} has no rows")
+    return table
+
+
+def _read_object(origin: Any) -> Table:
+    if hasattr(origin, "iloc"):
+        return read_frame(origin)
+    if hasattr(origin, "__arrow_c_stream__"):
+        from hatl.files.parquet import read_arrow
+
+        return read_arrow("the data frame", origin)
+    if isinstance(origin, list | tuple) or (getattr(origin, "ndim", 0) == 1 and origin.dtype.kind in "UOT"):
+        return table_of_records("the list", list(map(to_cell, origin)), lambda row: f"record {row + 1}")
+    if not hasattr(origin, "dtype"):
+        raise HatlError(f"cannot read a {type(origin).__name__}: give a path, a data frame, an array or a list")
+    from hatl.files.arrays import table_of_arrays
+
+    return table_of_arrays("the array", {"X": origin.tocsr() if hasattr(origin, "tocsr") else origin})
+
+
+def _read_path(path: Path, options: ReadOptions, progress: Progress) -> Table:
+    name, ending = cell_text(path.name), path.suffix.lower()
+    if path.is_dir():
+        return _read_container(Folder(path), options, progress)
+    if not path.exists():
+        raise HatlError(f"there is no file or folder {path}")
+    if ending in (".npy", ".npz") and path.is_file():
+        from hatl.files.arrays import read_arrays
+
+        return read_arrays(path)
+    if ending == ".zip" and path.is_file():
+        return _read_container(Zip(name, path), options, progress)
+    if role_of(name) in ("image", "audio"):
+        raise HatlError(f"{name} is a single file: give a folder or a zip of them")
+    labels_path = parallel_labels(path) if not _is_tabular(name) else None
+    table = plain_table(_parse(name, read_file(path, limits.MAX_TABLE_BYTES), options, progress))
+    if labels_path and len(table.header) == 1:
+        add_parallel_labels(table, labels_path, options.encoding)
+    _follow_pointers(table, Folder(path.parent), options, progress)
+    return table
+
+
+def _read_container(container: Container, options: ReadOptions, progress: Progress) -> Table:
+    def read_member(path: str) -> Table:
+        return _parse(cell_text(path), container.read(path, limits.MAX_TABLE_BYTES), options, silent)
+
+    return read_container(container, options, read_member, progress)
+
+
+def _follow_pointers(table: Table, folder: Folder, options: ReadOptions, progress: Progress) -> None:
+    find = finder(folder, "", {})
+    if table.attachments is None and (column := pointing_column(table, options, find)) is not None:
+        table.roles[column] = "file"
+        attach(table, folder, pointed_paths(table, column, find), options, progress)
+
+
+def _is_tabular(name: str) -> bool:
+    return name.lower().endswith((".csv", ".tsv", ".tab"))
+
+
+def _parse(name: str, data: bytes, options: ReadOptions, progress: Progress) -> Table:
+    if data.startswith(b"\x1f\x8b"):
+        data = gunzip(name, data)
+    name = re.sub(r"(?i)\.gz$", "", name)
+    if _OTHER_FORMAT.search(name.lower()):
+        raise HatlError(f"{name} is in a format that is not read; save it as one of {', '.join(READ_ENDINGS)}")
+    if (data.startswith(b"PAR1") and data.endswith(b"PAR1")) or name.lower().endswith(".parquet"):
+        from hatl.files.parquet import read_parquet
+
+        return read_parquet(name, data)
+    if data.startswith(b"\xd0\xcf\x11\xe0") or name.lower().endswith(".xlsx") or zipfile.is_zipfile(io.BytesIO(data)):
+        return read_workbook(name, data, options)
+    notes: list[str] = []
+    text = decode(name, data, options.encoding, notes)
+    del data
+    if name.lower().endswith((".json", ".jsonl", ".ndjson")) or _JSON_START.match(text):
+        table = read_json(name, text, progress)
+    elif not _is_tabular(name) and is_fasttext(text):
+        table = read_fasttext(name, text)
+    elif _is_tabular(name) or options.delimiter or options.header_row or is_table(text):
+        table = read_delimited(name, text, options, progress)
+    else:
+        table = read_lines(name, text)
+    table.notes[:0] = notes
     return table

@@ -61,7 +61,8 @@ class Table:
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     """Where in the file a row stands, for messages."""
     roles: dict[int, str] = field(default_factory=dict)
-    """The roles that the file's format settles, by column."""
+    """What the file's format says of its columns. Beside the roles: `position` (row numbers), `file` (paths of the
+    items' files), `absent` (paths of files that are not there) and `folder` (each file's sub-folder)."""
     attachments: Attachments | None = None
     delimiter: str = ""
 

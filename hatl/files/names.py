@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 ID = frozenset({"id", "uid", "uuid", "guid", "itemid", "rowid", "recordid", "identifier"})
 INDEX = frozenset({"", "index", "idx", "row", "rownumber", "rownum", "indexlevel0", "level0", "unnamed0"})
@@ -31,6 +31,14 @@ _EXPORTED = re.compile(r"hatl_(label|origin|confidence|cluster)(_\d+)?")
 def name_key(name: str) -> str:
     """Headers with the same key are one column: case, spaces and punctuation aside."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+
+
+def find_column(header: Sequence[str], name: str) -> int | None:
+    """The column of that name; failing that, the one that differs from it only in case, spaces or punctuation."""
+    if name in header:
+        return header.index(name)
+    key = name_key(name)
+    return next((column for column, other in enumerate(header) if key and name_key(other) == key), None)
 
 
 def _words(name: str) -> list[str]:

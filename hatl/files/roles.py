@@ -6,11 +6,17 @@ from hatl.errors import HatlError
 from hatl.files import names
 from hatl.files.contents import Contents
 from hatl.files.items import Column, Table
-from hatl.files.names import name_key
+from hatl.files.names import find_column, name_key
 from hatl.files.options import ReadOptions
 from hatl.files.wording import listed, quoted
 
 _LEAST_ROWS_TO_MATCH = 20
+_FORMAT_REASONS = {
+    "file": "the files' names",
+    "absent": "names of files that are not in the table's folder",
+    "folder": "sub-folders; see --label-column",
+    "label": "another question; see --label-column",
+}
 
 
 class Roles:
@@ -38,21 +44,13 @@ class Roles:
         return {name_key(column.name) for column in self.like or () if column.field}
 
 
-def find_column(header: Sequence[str], name: str) -> int | None:
-    """The column of that name; failing that, the one that differs from it only in case, spaces or punctuation."""
-    if name in header:
-        return header.index(name)
-    key = name_key(name)
-    return next((column for column, other in enumerate(header) if key and name_key(other) == key), None)
-
-
 def settle_roles(
     table: Table, options: ReadOptions, like: Sequence[Column] | None, classes: Sequence[str], as_source: bool
 ) -> Roles:
     roles = Roles(table, like)
     _apply_options(roles, options, as_source)
     for column, role in table.roles.items():
-        if role == "ignored" or roles.column(role) is None:
+        if role in ("ignored", "position", "text", "sequence"):
             roles.of.setdefault(column, role)
     for contents in roles.open():
         if names.exported_part(contents.name):
@@ -62,6 +60,9 @@ def settle_roles(
     if roles.column("label") is None:
         _choose_label(roles, classes, as_source)
     _choose_id(roles)
+    for contents in roles.open():
+        if reason := _FORMAT_REASONS.get(table.roles.get(contents.column, "")):
+            roles.leave_out(contents.column, reason)
     _leave_out_other_labels(roles, classes)
     return roles
 
@@ -94,7 +95,11 @@ def _choose_label(roles: Roles, classes: Sequence[str], as_source: bool) -> None
     exported = any(map(names.exported_part, roles.table.header))
     fitting = [c for c in columns if classes and c.role != "number" and c.holds(classes)]
     unnamed = [c for c in fitting if as_source and not exported and not names.suggests_label(c.name)]
-    candidates = sure or maybe or unnamed
+    asked = [c for c in columns if roles.table.roles.get(c.column) == "label"]
+    # Sub-folders can also be batches or dates, which shows once the classes are known.
+    folders = [c for c in columns if roles.table.roles.get(c.column) == "folder"]
+    usable = [c for c in folders if as_source or not classes or c in fitting]
+    candidates = asked or [c for c in sure if c not in folders] or maybe or usable or unnamed
     for narrower in (
         [contents for contents in candidates if contents.cells],
         [contents for contents in candidates if contents in fitting],
@@ -113,14 +118,20 @@ def _choose_id(roles: Roles) -> None:
     features = roles.feature_keys_in_target()
     columns = [contents for contents in roles.open() if contents.key not in features]
     ids = [c for c in columns if names.suggests_id(c.name) or c.key in roles.keys_in_target("id")]
-    others = [c for c in columns if c not in ids and c.looks_like_id]
-    if len(others) == len(roles.open()) - len(ids) and not roles.table.attachments and not _has_content(roles):
+    files = [c for c in columns if roles.table.roles.get(c.column) in ("file", "absent") and c not in ids]
+    others = [c for c in columns if c not in ids and c not in files and c.looks_like_id]
+    if (
+        len(others) == len(roles.open()) - len(ids) - len(files)
+        and not roles.table.attachments
+        and not _has_content(roles)
+    ):
         others = [c for c in others if c.key in names.INDEX]  # codes that are all there is are what gets labelled
     if roles.column("id") is None and roles.column("position") is None:
         candidates = (
             [c for c in ids if c.key in roles.keys_in_target("id") and c.cells]
             + [c for c in ids if c.key == "id" and c.cells]
             + [c for c in ids if c.is_unique]
+            + [c for c in files if c.is_unique]
             + [c for c in others if c.key not in names.INDEX]
         )
         if candidates:

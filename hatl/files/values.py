@@ -45,7 +45,7 @@ def is_missing(text: str) -> bool:
 
 
 def parse_number(text: str, decimal: str) -> float:
-    """The number, or NaN. Currency and per cent signs, grouped thousands and an accountant's brackets are understood."""
+    """The number, or NaN. It may have a currency or per cent sign, grouped thousands, or an accountant's brackets."""
     if len(text) > _LONGEST_VALUE:
         return math.nan
     text = _DECORATION.sub("", text.strip()).replace("−", "-").strip()

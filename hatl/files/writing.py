@@ -14,6 +14,7 @@ from hatl.errors import HatlError
 from hatl.files.formulas import guard, is_formula
 from hatl.files.items import Cell, cell_texts
 from hatl.files.names import distinct_names
+from hatl.files.workbooks import write_workbook
 
 Rows = Iterable[Sequence[Cell]]
 EXPORT_ENDINGS = (".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet")
@@ -37,6 +38,12 @@ def write_table(path: str | Path, columns: Sequence[str], rows: Rows, *, verbati
     with replacing(path) as draft:
         if ending in (".csv", ".tsv"):
             return _write_delimited(draft, columns, rows, "," if ending == ".csv" else "\t", verbatim)
+        if ending == ".xlsx":
+            return Written(write_workbook(draft, columns, rows))
+        if ending == ".parquet":
+            from hatl.files.parquet import write_parquet
+
+            return Written(write_parquet(draft, columns, rows))
         keys = distinct_names(columns)
         return Written(write_records(draft, (dict(zip(keys, row, strict=True)) for row in rows), ending == ".jsonl"))
 

@@ -1,0 +1,126 @@
+"""Parquet files and Arrow tables, read and written."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hatl.errors import HatlError
+from hatl.files import limits
+from hatl.files.frames import table_of_columns
+from hatl.files.items import Attachments, Cell, Table, cell_texts
+from hatl.files.media import check_media, media_type
+from hatl.files.names import distinct_names
+
+_BATCH_CELLS = 200_000
+_MIXED = b"hatl.json"
+"""Marks a column whose values have no one type, and so are written as JSON text."""
+
+
+def read_parquet(name: str, data: bytes) -> Table:
+    try:
+        layout = pq.read_metadata(pa.BufferReader(data))
+        limits.check_shape(name, layout.num_rows, layout.num_columns)
+        groups = [layout.row_group(group) for group in range(layout.num_row_groups)]
+        chunks = [group.column(column) for group in groups for column in range(layout.num_columns)]
+        limits.check_unpacked(name, len(data), sum(chunk.total_uncompressed_size for chunk in chunks))
+        limits.check(name, sum(chunk.num_values for chunk in chunks), limits.MAX_CELLS, "cells")
+        # As dictionaries, a long text that is repeated in every row takes its memory only once.
+        leaves = [layout.schema.column(column) for column in range(layout.num_columns)]
+        texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY" and leaf.path == leaf.name]
+        return read_arrow(name, pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read(use_threads=False))
+    except (pa.ArrowException, OSError, UnicodeError):
+        raise HatlError(f"{name} is damaged, or is not a Parquet file") from None
+
+
+def read_arrow(name: str, source: Any) -> Table:
+    """Anything that offers Arrow's stream, such as a Polars frame."""
+    arrow = source if isinstance(source, pa.Table) else pa.table(source)
+    limits.check_shape(name, *arrow.shape)
+    columns: list[list[Any]] = []
+    attachments = None
+    for field, column in zip(arrow.schema, arrow.columns, strict=True):
+        values = [value for chunk in column.chunks for value in _values(chunk)]
+        size = sum(len(value) for value in values if type(value) in (str, bytes))
+        limits.check_unpacked(name, size, size)
+        if field.metadata and _MIXED in field.metadata:
+            values = [None if value is None else json.loads(value) for value in values]
+        elif attachments is None and (attachments := _embedded_files(name, values)):
+            values = [value.get("path") if isinstance(value, dict) else None for value in values]
+            file_column = len(columns)
+        columns.append(values)
+    table = table_of_columns(name, arrow.column_names, columns)
+    if attachments:
+        table.attachments, table.roles = attachments, {file_column: "ignored"}
+    return table
+
+
+def _values(chunk: Any) -> list[Any]:
+    if not pa.types.is_dictionary(chunk.type):
+        return chunk.to_pylist()
+    dictionary = chunk.dictionary.to_pylist()
+    return [None if index is None else dictionary[index] for index in chunk.indices.to_pylist()]
+
+
+def _embedded_files(name: str, values: list[Any]) -> Attachments | None:
+    """Images or sounds in a column, bare or as Hugging Face's {bytes, path}."""
+    if not values or not isinstance(values[0], dict | bytes):
+        return None
+    files: list[Any] = [value.get("bytes") if isinstance(value, dict) else value for value in values]
+    role = media_type(files[0]).partition("/")[0] if isinstance(files[0], bytes) else ""
+    if role not in ("image", "audio"):
+        return None
+    for row, file in enumerate(files, 1):
+        check_media(f"{name}, row {row}", role, file or b"")
+    return Attachments(role, len(files), files.__getitem__)
+
+
+def write_parquet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> int:
+    """The types must be known before the first row is written, so the rows wait in a temporary file meanwhile."""
+    types: list[Any] = [pa.null()] * len(columns)
+    rows, count = iter(rows), 0
+    with tempfile.TemporaryFile("w+", dir=path.parent) as waiting:
+        while batch := list(islice(rows, max(1, _BATCH_CELLS // len(columns)))):
+            cells = list(zip(*batch, strict=True))
+            types = [_common_type(known, column) for known, column in zip(types, cells, strict=True)]
+            print(json.dumps(cells), file=waiting)
+            count += len(batch)
+        schema = pa.schema(
+            pa.field(name, pa.string(), metadata={_MIXED: b""}) if kind is None else pa.field(name, kind)
+            for name, kind in zip(distinct_names(columns), types, strict=True)
+        )
+        waiting.seek(0)
+        with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+            for line in waiting:
+                writer.write_table(pa.table(list(map(_array, json.loads(line), types)), schema=schema))
+    return count
+
+
+def _common_type(known: Any, cells: Sequence[Cell]) -> Any:
+    """The one type that holds these cells and the earlier ones exactly; None if there is none."""
+    kinds = set(map(type, cells)) - {type(None)}
+    if known is None or not kinds:
+        return known
+    found = pa.string()
+    if kinds != {str}:
+        try:
+            array = pa.array(cells)
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            return None
+        found = array.type
+        if (len(kinds) > 1 and kinds != {int, float}) or "struct<>" in str(found) or array.to_pylist() != list(cells):
+            return None
+    return found if known in (found, pa.null()) else None
+
+
+def _array(cells: list[Cell], kind: Any) -> Any:
+    if kind is None:
+        return pa.array([None if cell is None else json.dumps(cell) for cell in cells], pa.string())
+    if kind == pa.string():
+        cells = [cell and text for cell, text in zip(cells, cell_texts(cells), strict=True)]
+    return pa.array(cells, kind)

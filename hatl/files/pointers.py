@@ -1,0 +1,99 @@
+"""Tables that point to image, audio or text files."""
+
+import posixpath
+import re
+import unicodedata
+from collections.abc import Callable
+
+from hatl.errors import HatlError
+from hatl.files import limits, names
+from hatl.files.containers import Container
+from hatl.files.items import Attachments, Table, cell_text
+from hatl.files.media import ENDINGS, check_media
+from hatl.files.names import find_column, free_names, name_key
+from hatl.files.options import ReadOptions
+from hatl.files.text import decode
+from hatl.files.wording import counted, quoted
+from hatl.progress import Progress
+
+_ROLES = {ending: role for role, endings in (ENDINGS | {"text": (".txt", ".md")}).items() for ending in endings}
+_SAMPLE_ROWS = 50
+
+Finder = Callable[[str], str | None]
+"""From a cell to the path of the file that it means, if there is one."""
+
+
+def role_of(path: str) -> str | None:
+    """image, audio or text, by the path's ending."""
+    return _ROLES.get(posixpath.splitext(path)[1].lower())
+
+
+def finder(container: Container, folder: str, by_name: dict[str, str | None]) -> Finder:
+    """Look beside the table, which is in `folder`, then from the container's top, then by the file's name alone."""
+
+    def find(cell: str) -> str | None:
+        path = cell.strip().replace("\\", "/")
+        for form in dict.fromkeys((path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))):
+            for base in dict.fromkeys((folder, "")):
+                if container.holds(found := posixpath.normpath(posixpath.join(base, form))):
+                    return found
+        return None if ".." in path.split("/") else by_name.get(posixpath.basename(path))
+
+    return find
+
+
+def pointing_column(table: Table, options: ReadOptions, find: Finder) -> int | None:
+    """The column whose cells name files that are there."""
+    taken = {find_column(table.header, name) for name, role in options.named_columns() if role != "id"}
+    keys = list(map(name_key, table.header))
+    sample = table.rows[:: len(table.rows) // _SAMPLE_ROWS + 1]
+    for column in sorted(set(range(len(keys))) - taken, key=lambda column: (keys[column] not in names.FILE, column)):
+        cells = [
+            cell for row in sample if not isinstance(row[column], list | dict) and (cell := cell_text(row[column]))
+        ]
+        cells = [cell.strip() for cell in cells if len(cell) < 1000 and "://" not in cell]
+        named = [cell for cell in cells if role_of(cell)]
+        if len(named) <= len(sample) / 2 and keys[column] not in names.FILE | names.ID | {"imageid"}:
+            continue
+        if "text" in keys and not any(role_of(cell) in ENDINGS for cell in named):
+            continue  # the text is in the table already
+        if any(role_of(find(cell) or "") for cell in named or cells if named or re.fullmatch(r"[\w-]+", cell)):
+            return column
+        if len(named) > len(sample) / 2 and keys[column] not in names.TEXT:
+            table.roles.setdefault(column, "absent")
+    return None
+
+
+def pointed_paths(table: Table, column: int, find: Finder) -> list[str]:
+    paths = []
+    for row, cell in enumerate(table.texts(column)):
+        path = find(cell)
+        if path is None or not role_of(path):
+            raise HatlError(f"{table.name}, {table.place(row)}: there is no image, audio or text file {quoted(cell)}")
+        paths.append(path)
+    return paths
+
+
+def attach(table: Table, container: Container, paths: list[str], options: ReadOptions, progress: Progress) -> None:
+    """Give each row its file: a text becomes a cell, and an image or a sound is checked now and fetched later."""
+    role = role_of(paths[0]) or ""
+    if other := next((path for path in paths if role_of(path) != role), None):
+        raise HatlError(f"{table.name} mixes kinds of file, such as {quoted(paths[0])} and {quoted(other)}")
+    guessed: list[str] = []
+    for done, (path, row) in enumerate(zip(paths, table.rows, strict=True), 1):
+        name, data = f"{container.name}: {cell_text(path)}", container.read(path, limits.MAX_ATTACHMENT_BYTES)
+        if role == "text":
+            row.append(decode(name, data, options.encoding, guessed))
+            limits.check(name, len(row[-1]), limits.MAX_CELL_CHARACTERS, "characters")
+        else:
+            check_media(name, role, data)
+        progress("Checking files", done, len(paths))
+    if role == "text":
+        table.roles[len(table.header)] = "text"
+        table.header += free_names(["text"], table.header)
+        if guessed:
+            table.notes += [f"{counted(len(guessed), 'file')} not in UTF-8.", guessed[0]]
+    else:
+        table.attachments = Attachments(
+            role, len(paths), lambda item: container.read(paths[item], limits.MAX_ATTACHMENT_BYTES)
+        )

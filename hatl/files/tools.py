@@ -1,0 +1,172 @@
+"""Exports of other labelling tools, as a plain table: one row an item, with the labels that people gave it."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from hatl.errors import HatlError
+from hatl.files import names
+from hatl.files.contents import Contents
+from hatl.files.items import Cell, Table, cell_text
+from hatl.files.labels import labels_in
+from hatl.files.names import name_key
+from hatl.files.records import table_of_records
+
+Record = dict[str, Any]
+Annotation = tuple[Cell, Record, dict[str, Iterable[str]]]
+"""What tells the item from others, its own columns, and its labels for each question that was asked."""
+
+_STUDIO_COLUMNS = frozenset(
+    {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "was_cancelled", "agreement"}
+)
+
+
+def plain_table(table: Table) -> Table:
+    """The table itself, unless its columns show it to be a tool's export."""
+    keys = set(table.header)
+    if any(map(names.exported_part, keys)):
+        return table
+    for tool, recognised, annotations in (
+        ("Label Studio", "data" in keys and keys & {"annotations", "predictions", "completions"}, _studio_tasks),
+        ("Label Studio", keys >= {"id", "annotation_id", "annotator", "lead_time"}, _studio_rows),
+        ("Prodigy", "answer" in keys and keys & {"_input_hash", "_task_hash", "accept", "_view_id"}, _prodigy),
+        ("Argilla", keys >= {"fields", "responses"}, _argilla_records),
+        ("Argilla", any(key.endswith((".responses", ".suggestion")) for key in keys), _argilla_rows),
+        ("doccano", keys >= {"id", "label", "Comments"} and keys & {"text", "filename"}, _doccano),
+    ):
+        if recognised:
+            return _gathered(table, tool, annotations)
+    return table
+
+
+def _gathered(table: Table, tool: str, annotations: Callable[[Table], Iterator[Annotation]]) -> Table:
+    items: dict[str, Record] = {}
+    first_rows = []
+    answers: dict[str, dict[str, dict[str, None]]] = {}
+    row = -1
+    try:
+        for row, (key, columns, questions) in enumerate(annotations(table)):
+            key = cell_text(key) or f"\0{row}"
+            if key not in items:
+                items[key] = columns
+                first_rows.append(row)
+            elif tool == "doccano" and items[key].get("text") != columns.get("text"):
+                return table  # not one item seen by two members, but an id used twice
+            for question, labels in questions.items():
+                answers.setdefault(question, {}).setdefault(key, {}).update(dict.fromkeys(labels))
+    except (AttributeError, KeyError, TypeError):
+        raise HatlError(f"{table.name}, {table.place(row + 1)}: not what {tool} exports for a classification") from None
+    plain = table_of_records(table.name, list(items.values()), lambda row: table.place(first_rows[row]))
+    plain.notes, plain.delimiter = table.notes, table.delimiter
+    plain.notes.append(f"Read it as {tool}'s export: skips, rejections and suggestions are not labels.")
+    if len(items) < len(table.rows):
+        plain.notes.append(f"Gathered its {len(table.rows):,} annotations by item.")
+    for question, given in answers.items():
+        plain.roles[len(plain.header)] = "label"
+        plain.header += names.free_names([cell_text(question)], plain.header)
+        for cells, key in zip(plain.rows, items, strict=True):
+            found = list(given.get(key, ()))
+            cells.append(found[0] if len(found) == 1 else found or None)
+    return plain
+
+
+def _records(table: Table) -> Iterator[Record]:
+    return (dict(zip(table.header, row, strict=True)) for row in table.rows)
+
+
+def _with_id(id_: Cell, columns: Record) -> Record:
+    return columns if id_ is None or "id" in map(name_key, columns) else {"id": id_} | columns
+
+
+def _studio_tasks(table: Table) -> Iterator[Annotation]:
+    for task in _records(table):
+        done = [one for one in task.get("annotations") or task.get("completions") or () if not one.get("was_cancelled")]
+        questions: dict[str, Any] = {}
+        for annotation in [one for one in done if one.get("ground_truth")] or done:
+            for result in annotation.get("result") or ():
+                value = result.get("value") or {}
+                labels = value.get("choices") or [path[-1] for path in value.get("taxonomy") or ()]
+                if labels:
+                    questions.setdefault(result["from_name"], []).extend(labels_in(labels))
+        yield None, _with_id(task.get("id"), dict(task["data"].items())), questions
+
+
+def _studio_rows(table: Table) -> Iterator[Annotation]:
+    questions = _studio_questions(table)
+    for record in _records(table):
+        skipped = cell_text(record.get("was_cancelled")).lower() == "true"
+        columns = {key: cell for key, cell in record.items() if key not in _STUDIO_COLUMNS and key not in questions}
+        yield record["id"], columns, {key: () if skipped else labels_in(record[key]) for key in questions}
+
+
+def _studio_questions(table: Table) -> list[str]:
+    """The flat exports do not mark the label's column, and the project can have given it any name."""
+    header = table.header
+    ids, annotated = table.texts(header.index("id")), table.texts(header.index("annotation_id"))
+    likely, sure = [], []
+    for column, name in enumerate(header):
+        cells = table.texts(column)
+        if name in _STUDIO_COLUMNS | {"id"} or any(
+            cell and not done for cell, done in zip(cells, annotated, strict=True)
+        ):
+            continue
+        contents = Contents(table, column)
+        if (
+            len(set(zip(ids, cells, strict=True))) > len(set(ids))
+            or any(cell.startswith('{"choices"') for cell in cells)
+            or (not table.delimiter and column > header.index("id") > 0)
+            or contents.key in names.LABEL
+        ):
+            sure.append(name)
+        elif contents.role == "category" and not contents.looks_like_id:
+            likely.append(name)
+    return sure or likely
+
+
+def _prodigy(table: Table) -> Iterator[Annotation]:
+    for task in _records(table):
+        options = {cell_text(option["id"]): option.get("text", option["id"]) for option in task.get("options") or ()}
+        if task.get("accept") is None:
+            labels = labels_in(task.get("label"))
+        else:  # an option's id is its class, unless it is only a number
+            labels = labels_in([options.get(str(id_), id_) if isinstance(id_, int) else id_ for id_ in task["accept"]])
+        columns: Record = {key: task[key] for key in ("text", "image", "audio") if key in task}
+        key = task.get("_input_hash")
+        yield columns if key is None else key, columns, {"label": labels if task["answer"] == "accept" else ()}
+
+
+def _argilla_records(table: Table) -> Iterator[Annotation]:
+    if not any('"status"' in responses for responses in table.texts(table.header.index("responses"))):
+        table.notes.append("This layout does not mark drafts or discarded responses; Argilla's flattened export does.")
+    for record in _records(table):
+        questions: dict[str, Iterable[str]] = {
+            question: labels_in(
+                [one["value"] for one in responses if (one.get("status") or "submitted") == "submitted"]
+            )
+            for question, responses in (record["responses"] or {}).items()
+        }
+        yield None, _with_id(record.get("id"), record["fields"] | (record.get("metadata") or {})), questions
+
+
+def _argilla_rows(table: Table) -> Iterator[Annotation]:
+    asked = [name.removesuffix(".responses") for name in table.header if name.endswith(".responses")]
+    own = [name for name in table.header if not re.search(r"\.(responses|suggestion)\b|^(status|_server_id)$", name)]
+    for record in _records(table):
+        questions: dict[str, Iterable[str]] = {}
+        for question in asked:
+            values = record[f"{question}.responses"]
+            values = values if isinstance(values, list) else labels_in(values)
+            statuses = labels_in(record.get(f"{question}.responses.status")) or ["submitted"] * len(values)
+            pairs = zip(values, statuses, strict=False)
+            questions[question] = labels_in([value for value, status in pairs if status == "submitted"])
+        yield None, {name: record[name] for name in own}, questions
+
+
+def _doccano(table: Table) -> Iterator[Annotation]:
+    for record in _records(table):
+        label = record.pop("label")
+        if isinstance(label, list) and any(isinstance(span, list | dict) for span in label):
+            raise TypeError("spans, not classes")
+        del record["Comments"]
+        labels = re.split(r"(?<=.)#(?=[^#])", label) if isinstance(label, str) else label
+        yield record["id"], record, {"label": labels_in(labels)}

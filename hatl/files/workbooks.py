@@ -1,0 +1,124 @@
+"""Excel workbooks, read and written."""
+
+import datetime
+import io
+import re
+import tempfile
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from hatl.errors import HatlError
+from hatl.files import limits
+from hatl.files.containers import Zip, unpacking
+from hatl.files.formulas import is_formula
+from hatl.files.header import find_table, known_names
+from hatl.files.items import Cell, Table, cell_texts
+from hatl.files.names import find_column
+from hatl.files.options import ReadOptions
+from hatl.files.records import check_cells
+from hatl.files.wording import listed, quoted
+
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
+_CELL_WITH_VALUE = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+_SPARSEST_CELLS = 5_000_000
+
+
+def read_workbook(name: str, data: bytes, options: ReadOptions) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    if data.startswith(b"PK"):
+        _check_size(name, Zip(name, io.BytesIO(data)))
+    try:
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
+            sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+            if options.sheet and len(sheets) > 1:
+                titles = [sheet.name for sheet in sheets]
+                if (position := find_column(titles, options.sheet)) is None:
+                    raise HatlError(f"{name} has no sheet {quoted(options.sheet)}; its sheets are {listed(titles)}")
+                titles = [titles[position]]
+            filled = {title: sheet for title in titles if (sheet := workbook.get_sheet_by_name(title)).height}
+            if not filled:
+                raise HatlError(f"{name} has no rows")
+            title = max(filled, key=lambda title: _promise(filled[title]))
+            above = (filled[title].start or (0, 0))[0]
+            grid = [[""] for _ in range(above)] + [list(map(_text, row)) for row in filled[title].to_python()]
+    except CalamineError as error:
+        raise HatlError(f"{name} is damaged, has a password, or is not an Excel workbook ({error})") from None
+    table = find_table(name, grid, options.header_row, lambda row: f"row {row + 1}")
+    if len(filled) > 1:
+        others = listed(other for other in filled if other != title)
+        table.notes.insert(0, f"Read the sheet {quoted(title)}, not {others}; --sheet changes that.")
+    check_cells(table)
+    return table
+
+
+def _promise(sheet: Any) -> tuple[bool, int]:
+    """A sheet with familiar headers is the one that is meant, the first of them; failing that, the largest."""
+    familiar = sheet.height > 1 and any(known_names(list(map(_text, row))) > 1 for row in sheet.to_python(nrows=10))
+    return familiar, 0 if familiar else sheet.height * sheet.width
+
+
+def _text(value: Any) -> str:
+    """The cell as Excel shows it without a format."""
+    if type(value) is str:
+        return value
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() and abs(value) < 1e16 else f"{value:.15g}"
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ")
+    return str(value)
+
+
+def _check_size(name: str, archive: Zip) -> None:
+    """The reader lays out the whole rectangle, so one far-off cell in a tiny file could take all the memory."""
+    limits.check_unpacked(name, archive.unpacked, archive.unpacked)
+    for path in archive.paths:
+        letters, n_rows, n_cells, rest = {b""}, 0, 0, b""
+        with unpacking(name), archive.open(path) as file:
+            while block := file.read(limits.MIB):
+                text = rest + block
+                rest = text[text.rfind(b"<") :][-limits.MIB :]
+                if cells := _CELL_WITH_VALUE.findall(text):
+                    columns, rows = zip(*cells, strict=True)
+                    letters.update(columns)
+                    n_rows, n_cells = max(n_rows, *(int(row[:12]) for row in set(rows))), n_cells + len(cells)
+        last = max(letters, key=lambda column: (len(column), column.upper())).upper()[:6]
+        n_columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+        if n_rows * n_columns > max(_SPARSEST_CELLS, 100 * n_cells):
+            raise HatlError(f"{name} has a stray cell far from its table, out to {last.decode()}{n_rows}: delete it")
+        limits.check_shape(name, n_rows, n_columns)
+
+
+def write_workbook(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> int:
+    """Every cell is typed as text. What Excel cannot hold is refused, since it would be cut short."""
+    import xlsxwriter
+
+    advice = "export as .csv, .jsonl or .parquet"
+    if len(columns) > _EXCEL_COLUMNS:
+        raise HatlError(f"an xlsx sheet holds {_EXCEL_COLUMNS:,} columns at most; {advice}")
+    with (
+        tempfile.TemporaryDirectory(dir=path.parent, prefix=".hatl-") as scratch,
+        xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as workbook,
+    ):
+        sheet = workbook.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        stays_text = workbook.add_format({"quote_prefix": True})  # even after someone edits it
+        for number, row in enumerate(chain([columns], rows)):
+            if number >= _EXCEL_ROWS:
+                raise HatlError(f"an xlsx sheet holds {_EXCEL_ROWS - 1:,} rows at most; {advice}")
+            for column, text in enumerate(cell_texts(row)):
+                if len(text) > _EXCEL_CHARACTERS // 2 and len(text.encode("utf-16-le")) // 2 > _EXCEL_CHARACTERS:
+                    where = f"row {number}, column {quoted(columns[column])}"
+                    raise HatlError(
+                        f"{where} has more than the {_EXCEL_CHARACTERS:,} characters of an xlsx cell; {advice}"
+                    )
+                if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take this for its own XML
+                    sheet.write_rich_string(number, column, "<", "r", text[2:])
+                elif text:
+                    sheet.write_string(number, column, text, stays_text if is_formula(text) else None)
+    return number
