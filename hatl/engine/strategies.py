@@ -2,10 +2,22 @@
 
 from hatl.engine.auto import Auto
 from hatl.engine.hierarchical import Hatl, Hsal
+from hatl.engine.rivals.actrak import Actrak
+from hatl.engine.rivals.alda import Alda
+from hatl.engine.rivals.jotal import Jotal
+from hatl.engine.rivals.margin import Margin
+from hatl.engine.rivals.passive import Passive
+from hatl.engine.rivals.tiwcal import Tiwcal
 from hatl.engine.strategy import StrategyFactory
 
 STRATEGIES: dict[str, StrategyFactory] = {
     "auto": Auto,
     "hatl": Hatl,
     "hsal": Hsal,
+    "passive": Passive,
+    "margin": Margin,
+    "actrak": Actrak,
+    "alda": Alda,
+    "jotal": Jotal,
+    "tiwcal": Tiwcal,
 }

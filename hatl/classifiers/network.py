@@ -1,0 +1,107 @@
+"""A small network of rectifiers: its losses, their gradients, and descent by Adam."""
+
+from collections.abc import Callable, Container, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+BATCH = 64
+RATE = 0.003
+DECAY = 0.1
+DROPOUT = 0.3
+
+
+class Layer(NamedTuple):
+    weights: np.ndarray  # (inputs, outputs)
+    biases: np.ndarray  # (outputs,)
+
+
+Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""From the network's outputs to their loss, and its gradient."""
+
+
+def new_layers(widths: Sequence[int], rng: np.random.Generator) -> list[Layer]:
+    return [
+        Layer(rng.normal(0, 0.5 / np.sqrt(before), (before, after)).astype(np.float32), np.zeros(after, np.float32))
+        for before, after in pairwise(widths)
+    ]
+
+
+def forward(layers: Sequence[Layer], X: Any) -> list[Any]:
+    """Each layer's input, and then the output."""
+    values = [X]
+    for number, layer in enumerate(layers, 1):
+        output = values[-1] @ layer.weights + layer.biases
+        values.append(np.maximum(output, 0) if number < len(layers) else output)
+    return values
+
+
+def cross_entropy(targets: np.ndarray) -> Loss:
+    """Summed over the rows of `targets` (n, n_classes), each being probabilities times that row's weight."""
+
+    def loss(outputs: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(outputs, axis=1)
+        return -np.sum(targets * logs), np.exp(logs) * targets.sum(1, keepdims=True) - targets
+
+    return loss
+
+
+def squared_error(targets: np.ndarray) -> Loss:
+    return lambda outputs: (np.mean((outputs - targets) ** 2) / 2, (outputs - targets) / targets.size)
+
+
+def gradients(layers: Sequence[Layer], X: np.ndarray, loss: Loss) -> list[Layer]:
+    *inputs, outputs = forward(layers, X)
+    slope, found = loss(outputs)[1], []
+    for number in reversed(range(len(layers))):
+        found.append(Layer(inputs[number].T @ slope, slope.sum(0)))
+        if number:
+            slope = (slope @ layers[number].weights.T) * (inputs[number] > 0)
+    return found[::-1]
+
+
+def descend(
+    layers: Sequence[Layer],
+    batch: Callable[[float], tuple[np.ndarray, Loss]],
+    steps: int,
+    rng: np.random.Generator,
+    trained: Container[int] | None = None,
+) -> None:
+    """Change the `trained` layers in place, by default all. `batch` is told what share of the steps is done."""
+    numbers = [number for number in range(len(layers)) if trained is None or number in trained]
+    parts = [part for number in numbers for part in layers[number]]
+    means, squares = ([np.zeros_like(part) for part in parts] for _ in range(2))
+    for step in range(1, steps + 1):
+        X, loss = batch(step / steps)
+        found = gradients(layers, X * (rng.random(X.shape, np.float32) > DROPOUT) / (1 - DROPOUT), loss)
+        rate = RATE * min(1, 2 * (1 - (step - 1) / steps))
+        stride = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        slopes = [slope for number in numbers for slope in found[number]]
+        for part, slope, mean, square in zip(parts, slopes, means, squares, strict=True):
+            slope += 1e-15  # or the moments of a dead unit fade into denormal numbers, which are slow
+            mean += 0.1 * (slope - mean)
+            square += 0.01 * (slope * slope - square)
+            part -= stride * mean / (np.sqrt(square) + 1e-8) + rate * DECAY * part
+
+
+def steps_for(n_rows: int) -> int:
+    """About 20 passes, within bounds."""
+    return int(np.clip(20 * n_rows // BATCH, 400, 20_000))
+
+
+def supervise(
+    layers: Sequence[Layer],
+    X: np.ndarray,
+    targets: np.ndarray,
+    rng: np.random.Generator,
+    trained: Container[int] | None = None,
+) -> None:
+    """Train towards `targets` (n, n_classes), which are probabilities."""
+
+    def batch(done: float) -> tuple[np.ndarray, Loss]:
+        rows = rng.integers(len(X), size=BATCH)
+        return X[rows], cross_entropy(targets[rows] / BATCH)
+
+    descend(layers, batch, steps_for(len(X)), rng, trained)
