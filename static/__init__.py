@@ -1,0 +1,1 @@
+"""The pages' stylesheet, scripts and icon."""

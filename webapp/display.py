@@ -1,0 +1,77 @@
+"""Small decisions of presentation that the templates share."""
+
+import re
+import time
+from collections.abc import Collection
+from typing import Any
+
+from flask import g, url_for
+
+from hatl.files import cell_text
+from hatl.files.wording import counted
+from hatl.project.items import Item
+
+from .access import instance, owns_instance, project
+from .responses import take_notice
+
+KEYS = "1234567890"
+COLOURS = 10
+
+
+def settings() -> dict[str, Any]:
+    """The project's settings, read once for a request."""
+    if "settings" not in g:
+        g.settings = project.settings()
+        g.places = {name: place for place, name in enumerate(g.settings["classes"])}
+    return g.settings
+
+
+def keys_for(names: Collection[str]) -> dict[str, str]:
+    """Each class's key, or nothing if there are too many. A class called 7 has the key 7."""
+    if len(names) > len(KEYS):
+        return {}
+    own = {name: name for name in names if len(name) == 1 and name in KEYS}
+    free = (key for key in KEYS if key not in own)
+    return {name: own.get(name) or next(free) for name in names}
+
+
+def colour(label: str) -> str:
+    """The stylesheet's name for a class's colour."""
+    settings()
+    return f"c{g.places[label] % COLOURS}" if label in g.places else "cx"
+
+
+def when(moment: float) -> str:
+    for unit, seconds in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if (count := int((time.time() - moment) / seconds)) > 0:
+            return f"{counted(count, unit)} ago"
+    return "just now"
+
+
+def text_of(item: Item) -> str:
+    return "\n\n".join(cell_text(cell.value) for cell in item.cells if cell.role == "text")
+
+
+def media_url(item: Item) -> str:
+    return url_for("api_annotating.source_media" if item.is_source else "api_annotating.media", number=item.number)
+
+
+def suggested_name(file_name: str) -> str:
+    return "-".join(re.findall(r"\w+", file_name.partition(".")[0]))[:64]
+
+
+def project_names() -> list[str]:
+    return instance.names()
+
+
+def sentence(message: str) -> str:
+    """An error's message as pages show it. A file's name at its start stays as it is."""
+    first = message.partition(" ")[0]
+    return (message[0].upper() + message[1:] if first.isalpha() else message).removesuffix(".") + "."
+
+
+FILTERS = {
+    function.__name__: function
+    for function in (cell_text, colour, counted, keys_for, media_url, sentence, suggested_name, text_of, when)
+}
+GLOBALS = {function.__name__: function for function in (owns_instance, project_names, settings, take_notice)}
