@@ -7,7 +7,6 @@ from typing import Any
 
 from flask import g, url_for
 
-from hatl.files import cell_text
 from hatl.files.wording import counted
 from hatl.project.items import Item
 
@@ -49,7 +48,7 @@ def when(moment: float) -> str:
 
 
 def text_of(item: Item) -> str:
-    return "\n\n".join(cell_text(cell.value) for cell in item.cells if cell.role == "text")
+    return "\n\n".join(cell.text for cell in item.cells if cell.role == "text")
 
 
 def media_url(item: Item) -> str:
@@ -72,6 +71,6 @@ def sentence(message: str) -> str:
 
 FILTERS = {
     function.__name__: function
-    for function in (cell_text, colour, counted, keys_for, media_url, sentence, suggested_name, text_of, when)
+    for function in (colour, counted, keys_for, media_url, sentence, suggested_name, text_of, when)
 }
 GLOBALS = {function.__name__: function for function in (owns_instance, project_names, settings, take_notice)}

@@ -26,7 +26,7 @@ class ShownItem(TypedDict):
 
     id: str
     text: NotRequired[str]
-    fields: dict[str, Any]
+    fields: dict[str, str]
     media: NotRequired[str]
     is_source: NotRequired[bool]
 
@@ -61,7 +61,7 @@ def operation(
 def _plain(value: Any) -> Any:
     if not isinstance(value, Item):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    shown = ShownItem(id=value.id, fields={cell.name: cell.value for cell in value.cells})
+    shown = ShownItem(id=value.id, fields={cell.name: cell.text for cell in value.cells})
     if any(cell.role == "text" for cell in value.cells):
         shown["text"] = text_of(value)
     if value.media:
