@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -33,17 +32,17 @@ class Bert:
         # CTranslate2 leaves AVX-512 off because early processors slow down under it. Later ones gain a fifth.
         if "AVX512_ICL" in np.show_config("dicts")["SIMD Extensions"].get("found", ()):
             os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
-        folder = hub.converted(model, to_ctranslate2)
+        folder = hub.converted(model, to_int8)
         reading = json.loads((folder / "reading.json").read_bytes())
         self.first_token_only = reading["first_token_only"]
-        self.tokenizer = load_tokenizer(folder / "tokenizer.json")
+        self.tokenizer = _load_tokenizer(folder / "tokenizer.json")
         *self.opening, self.closing = self.tokenizer.encode(prompt_of(model)).ids
         self.room = min(reading["positions"], WINDOW) - len(self.opening) - 1
         self.threads = int(os.environ.get("OMP_NUM_THREADS") or cpu_count())
         self.encoder = ctranslate2.Encoder(str(folder), inter_threads=self.threads, intra_threads=1)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        cut = [text[:MAX_CHARACTERS].encode(errors="replace").decode() for text in texts]  # JSON allows lone surrogates
+        cut = [text[:MAX_CHARACTERS] for text in texts]
         encodings = self.tokenizer.encode_batch(cut, add_special_tokens=False)
         windows = [self._windows(encoding.ids) for encoding in encodings]
         batches = _batches([window for own in windows for window in own])
@@ -83,22 +82,23 @@ def prompt_of(model: str) -> str:
     return "query:" if re.search(r"\be5\b", Path(model).name.lower()) else ""
 
 
-def load_tokenizer(path: Path) -> Any:
+def _load_tokenizer(path: Path) -> Any:
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_str(json.dumps(json.loads(path.read_bytes()) | {"padding": None, "truncation": None}))
+    tokenizer = Tokenizer.from_file(str(path))
     # transformers, in the torch extra, holds tokenizers at a version that has no such step.
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
-def to_ctranslate2(model: str, folder: Path) -> None:
+def to_int8(model: str, folder: Path) -> None:
     """Write everything that `Bert` reads into `folder`."""
     from ctranslate2 import specs
 
     config = hub.settings(model)
-    pooling = hub.settings(model, "1_Pooling/config.json", optional=True)
-    trained_length = hub.settings(model, "sentence_bert_config.json", optional=True).get("max_seq_length")
-    shutil.copy(hub.model_file(model, "tokenizer.json"), folder / "tokenizer.json")
+    pooling = hub.optional_settings(model, "1_Pooling/config.json")
+    trained_length = hub.optional_settings(model, "sentence_bert_config.json").get("max_seq_length")
+    tokenizer = hub.settings(model, "tokenizer.json") | {"padding": None, "truncation": None}
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     weights = hub.weights(model, "embeddings.word_embeddings.weight")
 
     def fill_linear(layer: Any, *names: str) -> None:

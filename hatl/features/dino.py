@@ -44,7 +44,7 @@ class Dino:
         self.patch = config["patch_size"]
         positions = weights["embeddings.position_embeddings"][0]
         self.class_token = weights["embeddings.cls_token"][0] + positions[0]
-        self.positions = _resampled(positions[1:])
+        self.positions = resampled(positions[1:])
 
     def __call__(self, files: Sequence[bytes]) -> np.ndarray:
         return np.array([self.encode(self.pixels(data)) for data in files])
@@ -62,7 +62,7 @@ class Dino:
         return self.network.norm(last[0], "layernorm")
 
 
-def _resampled(positions: np.ndarray) -> np.ndarray:
+def resampled(positions: np.ndarray) -> np.ndarray:
     """The position embeddings on our grid, by the bicubic rule (a = -0.75, no smoothing) used in training."""
     trained = round(len(positions) ** 0.5)
     centres = (np.arange(GRID) + 0.5) * trained / GRID - 0.5

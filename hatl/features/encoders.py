@@ -46,4 +46,4 @@ def load_encoder(name: str, kind: str) -> Encoder:
     except HatlError:
         raise
     except (KeyError, TypeError, ValueError, RuntimeError, OSError, SafetensorError) as error:
-        raise HatlError(f"The encoder {name} cannot be loaded ({error!r}). --encoder tfidf needs no model.") from error
+        raise hub.unusable(name, f"loading it gave {error!r}") from error

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from hatl.features import learned
 from hatl.features.encoders import CLASSIC
 from hatl.features.linear import UnitLength, balanced, principal_axes
 from hatl.features.recipe import Part, Recipe
 from hatl.features.steps import CHUNK, Chain, Step, from_arrays, sample_rows, to_arrays
-from hatl.features.table import Numbers, Table
+from hatl.features.table import Filling, Numbers, Table, has_mixed_units
 from hatl.features.terms import TfIdf
 from hatl.fields import Field
 from hatl.progress import Progress, silent
@@ -29,6 +30,7 @@ class Featuriser:
     """One for each part of the recipe."""
     finish: Step
     """Applied to the parts side by side."""
+    width: int
     notes: list[str]
 
     @classmethod
@@ -54,26 +56,33 @@ class Featuriser:
             blocks.append(block)
         X = np.hstack(blocks)
         finish = Chain([principal_axes(X, MAX_WIDTH)] if X.shape[1] > MAX_WIDTH else [])
-        featuriser = cls(recipe, list(readers), finish, [])
+        featuriser = cls(recipe, list(readers), finish, 0, [])
+        if recipe.learned:
+            labelled = learned.labelled_rows(source_labels)
+            source = featuriser._vectors(fields, embeddings, n_target + labelled) if len(labelled) else X[:0]
+            step, note = learned.search(finish(X), source, np.array([source_labels[i] for i in labelled]), progress)
+            finish.steps.append(step)
+            featuriser.notes.append(note)
+        featuriser.width = finish(X[:1]).shape[1]
         return featuriser, featuriser.transform(fields, embeddings, progress)
 
     def transform(self, fields: Sequence[Field], embeddings: np.ndarray, progress: Progress = silent) -> np.ndarray:
         """(n, d) float32 vectors, from the items' fields and what `embed` made of them."""
         n = len(embeddings)
-        X = np.zeros((0, 0), np.float32)
+        X = np.empty((n, self.width), np.float32)
         for start in range(0, n, CHUNK):
             rows = np.arange(start, min(start + CHUNK, n))
-            inputs = _inputs(self.recipe, fields, embeddings, rows)
-            chunk = self.finish(np.hstack([read(values) for read, values in zip(self.readers, inputs, strict=True)]))
-            if not start:
-                X = np.empty((n, chunk.shape[1]), np.float32)
-            X[start : start + CHUNK] = chunk
+            X[start : start + CHUNK] = self._vectors(fields, embeddings, rows)
             progress("Computing features", start + len(rows), n)
         return X
 
+    def _vectors(self, fields: Sequence[Field], embeddings: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        inputs = _inputs(self.recipe, fields, embeddings, rows)
+        return self.finish(np.hstack([read(values) for read, values in zip(self.readers, inputs, strict=True)]))
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Everything that was fitted, for `numpy.savez`. There are no object arrays."""
-        return to_arrays([self.recipe.to_json(), self.readers, self.finish, self.notes])
+        return to_arrays([self.recipe.to_json(), self.readers, self.finish, self.width, self.notes])
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Featuriser":
@@ -98,8 +107,8 @@ def _fit_part(part: Part, values: Any) -> tuple[Chain, np.ndarray]:
     if part.kind == "table":
         then(Table.fit(values))
     elif part.kind == "vector":
-        if _has_mixed_units(values):
-            then(Numbers.fit(values))
+        filling = Filling.fit(values)
+        then(Numbers.fit(values) if has_mixed_units(filling(values)) else filling)
     elif part.encoder != CLASSIC:
         then(UnitLength())
         then(principal_axes(values, 256))
@@ -111,14 +120,6 @@ def _fit_part(part: Part, values: Any) -> tuple[Chain, np.ndarray]:
         then(principal_axes(values, 200))
         then(UnitLength())
     return chain, values
-
-
-def _has_mixed_units(X: np.ndarray) -> bool:
-    """Whether vectors are raw measurements, with gaps or on unlike scales, rather than ready to use."""
-    if not np.isfinite(X).all():
-        return True
-    spread = X.std(0, dtype=float)
-    return bool(spread.any() and spread.max() > 10 * np.median(spread[spread > 0]))
 
 
 def _weight(part: Part) -> float:

@@ -17,33 +17,42 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # read when huggingface_
 WEIGHTS = "model.safetensors"
 
 
-def optional_file(model: str, name: str) -> Path | None:
-    """One of the model's files, or None if it cannot be had. A model that is an absolute path is a folder."""
+def model_file(model: str, name: str) -> Path:
+    """One of the model's files. A model that is an absolute path is a folder."""
     if Path(model).is_absolute():
-        return Path(model, name) if Path(model, name).is_file() else None
+        if not Path(model, name).is_file():
+            raise unusable(model, f"there is no {name} in that folder")
+        return Path(model, name)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError
 
     try:
         cached = try_to_load_from_cache(model, name)
         return Path(cached if isinstance(cached, str) else hf_hub_download(model, name))
-    except (OSError, ValueError, EntryNotFoundError):
-        return None
+    except Exception as error:  # the client's own, its HTTP library's or the disk's
+        cause = str(error.__cause__ or error).strip().partition("\n")[0][:120]
+        raise unusable(model, f"it is no folder, and its {name} could not be fetched from the hub ({cause})") from error
 
 
-def model_file(model: str, name: str) -> Path:
-    if path := optional_file(model, name):
-        return path
-    where = "in that folder" if Path(model).is_absolute() else "in the cache, and could not be fetched from the hub"
-    raise HatlError(
-        f"The encoder {model} cannot be used: its {name} is not {where}. "
+def unusable(model: str, cause: str) -> HatlError:
+    return HatlError(
+        f"The encoder {model} cannot be used: {cause}. "
         "Give --encoder a model's name or folder, or use --encoder tfidf, which needs no download."
     )
 
 
-def settings(model: str, name: str = "config.json", *, optional: bool = False) -> dict[str, Any]:
-    path = optional_file(model, name) if optional else model_file(model, name)
-    return json.loads(path.read_bytes()) if path else {}
+def settings(model: str, name: str = "config.json") -> dict[str, Any]:
+    path = model_file(model, name)
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise unusable(model, f"{path} is damaged") from error
+
+
+def optional_settings(model: str, name: str) -> dict[str, Any]:
+    try:
+        return settings(model, name)
+    except HatlError:
+        return {}
 
 
 def weights(model: str, first: str) -> dict[str, np.ndarray]:

@@ -48,6 +48,31 @@ class Numbers(Step):
 
 
 @dataclass(eq=False)
+class Filling(Step):
+    """Vectors as they are, but with the column's mean in each gap."""
+
+    mean: np.ndarray
+
+    @classmethod
+    def fit(cls, X: np.ndarray) -> "Filling":
+        known = np.isfinite(X)
+        return cls((X.sum(0, float, where=known) / np.maximum(known.sum(0), 1)).astype(np.float32))
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return np.where(np.isfinite(X), X, self.mean)
+
+
+def has_mixed_units(X: np.ndarray) -> bool:
+    """Whether vectors are raw measurements on unlike scales, rather than embeddings, pixels or principal components."""
+    ranges = np.ptp(X, axis=0)
+    ranges = ranges[ranges > 0]
+    if len(ranges) < 2 or ranges.max() < 20 * np.quantile(ranges, 0.25, method="lower"):
+        return False
+    # Principal components differ in scale too, but they come largest first.
+    return len(ranges) < 8 or float(np.corrcoef(np.log(ranges), np.arange(len(ranges)))[0, 1]) > -0.8
+
+
+@dataclass(eq=False)
 class Categories(Step):
     """One column for each common value. Case and outer spaces do not count."""
 

@@ -1,4 +1,4 @@
-"""TF-IDF over the terms of a text: its words and word pairs, in any script."""
+"""TF-IDF over terms: the words and word pairs of a text in any script, or the lagged pairs of a symbol sequence."""
 
 import re
 import unicodedata
@@ -15,6 +15,9 @@ from hatl.features.steps import Step
 
 MAX_TERMS = 30_000
 MAX_CHARACTERS = 100_000
+MAX_SYMBOLS = 20_000
+LAG_BANDS = ((1,), (2, 3), (4, 5, 6))
+"""Lags in one band count as the same, so that a pattern survives having other symbols put into it."""
 
 # Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han): each character stands for a word.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
@@ -33,7 +36,14 @@ def word_terms(text: str) -> list[str]:
     return found + [f"{first} {second}" for first, second in pairwise(found)]
 
 
-TERMS = {"text": word_terms}
+def symbol_terms(sequence: str) -> list[str]:
+    """Each symbol, and each ordered pair of symbols with the band of lags that lies between them."""
+    symbols = sequence.split()[:MAX_SYMBOLS]
+    lagged = ((band, zip(symbols, symbols[lag:], strict=False)) for band, lags in enumerate(LAG_BANDS) for lag in lags)
+    return symbols + [f"{first} {second} {band}" for band, pairs in lagged for first, second in pairs]
+
+
+TERMS = {"text": word_terms, "sequence": symbol_terms}
 
 
 @dataclass(eq=False)

@@ -1,0 +1,203 @@
+"""Models with tiny random weights, against their formulas written out in full."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+from scipy.special import erf, softmax
+
+from hatl.errors import HatlError
+from hatl.features import dino, embed, hub, plan
+from hatl.features.encoders import load_encoder
+from hatl.fields import Field
+
+
+class Formulas:
+    def __init__(self, folder, wrapper=""):
+        self.weights = {k.removeprefix(wrapper): v for k, v in load_file(folder / "model.safetensors").items()}
+
+    def dense(self, x, name):
+        return x @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+
+    def norm(self, x, name):
+        scores = (x - x.mean(-1, keepdims=True)) / x.std(-1, keepdims=True)
+        return scores * self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
+
+    def attend(self, x, at, names=("query", "key", "value")):
+        heads = zip(*(np.hsplit(self.dense(x, f"{at}.{name}"), 2) for name in names), strict=True)
+        return np.hstack([softmax(q @ k.T / np.sqrt(q.shape[1]), 1) @ v for q, k, v in heads])
+
+    def feed(self, x, first, second):
+        return self.dense(gelu(self.dense(x, first)), second)
+
+
+def gelu(x):
+    return x * (1 + erf(x / np.sqrt(2))) / 2
+
+
+def encode(model, kind, values):
+    fields = [Field("x", kind, values)]
+    return embed(plan(fields, str(model)), fields)
+
+
+@pytest.mark.parametrize("model_type, first_position", [("bert", 0), ("xlm-roberta", 2)])
+@pytest.mark.parametrize("first_token_only", [False, True])
+def test_a_text_model_follows_its_formulas(tiny_bert, model_type, first_position, first_token_only):
+    config = json.loads((tiny_bert / "config.json").read_text()) | {"model_type": model_type, "pad_token_id": 1}
+    (tiny_bert / "config.json").write_text(json.dumps(config))
+    (tiny_bert / "1_Pooling").mkdir()
+    (tiny_bert / "1_Pooling/config.json").write_text(json.dumps({"pooling_mode_cls_token": first_token_only}))
+    f, at = Formulas(tiny_bert, "bert."), "encoder.layer.0"
+    word, position, kind = (f.weights[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type"))
+    x = f.norm(word[[1, 3, 4, 6, 2]] + position[first_position:][:5] + kind[0], "embeddings.LayerNorm")
+    x = x + f.dense(f.attend(x, f"{at}.attention.self"), f"{at}.attention.output.dense")
+    x = f.norm(x, f"{at}.attention.output.LayerNorm")
+    x = f.norm(x + f.feed(x, f"{at}.intermediate.dense", f"{at}.output.dense"), f"{at}.output.LayerNorm")
+    pooled = x[0] if first_token_only else x.mean(0)
+    assert encode(tiny_bert, "text", ["the cat sat"])[0] @ pooled / np.linalg.norm(pooled) > 0.999
+
+
+def test_an_image_model_follows_its_formulas(tiny_dino, image_file):
+    picture = np.random.default_rng(0).integers(256, size=(24, 24, 3), dtype="u1")
+    f, at = Formulas(tiny_dino), "encoder.layer.0"
+    patches = ((picture / 255 - dino.MEAN) / dino.SPREAD).reshape(12, 2, 12, 2, 3)
+    name = "embeddings.patch_embeddings.projection"
+    x = np.einsum("aibjc,dcij->abd", patches, f.weights[f"{name}.weight"]).reshape(144, -1) + f.weights[f"{name}.bias"]
+    positions = f.weights["embeddings.position_embeddings"][0]
+    x = np.vstack([f.weights["embeddings.cls_token"][0] + positions[0], x + dino.resampled(positions[1:])])
+    attended = f.dense(f.attend(f.norm(x, f"{at}.norm1"), f"{at}.attention.attention"), f"{at}.attention.output.dense")
+    x = x + attended * f.weights[f"{at}.layer_scale1.lambda1"]
+    x = x + f.feed(f.norm(x, f"{at}.norm2"), f"{at}.mlp.fc1", f"{at}.mlp.fc2") * f.weights[f"{at}.layer_scale2.lambda1"]
+    np.testing.assert_allclose(
+        encode(tiny_dino, "image", [image_file(picture)])[0], f.norm(x[0], "layernorm"), atol=5e-3
+    )
+
+
+def test_positions_are_resampled_in_their_order():
+    rows, columns = np.divmod(np.arange(36.0**2), 36)
+    wanted = 3 * np.transpose(np.divmod(np.arange(144), 12)) + 1
+    np.testing.assert_allclose(dino.resampled(np.c_[rows, columns]), wanted, atol=1e-4)
+
+
+def test_a_speech_model_follows_its_formulas(tiny_whisper, sound_file):
+    levels = np.random.default_rng(0).normal(size=(9, 20)).astype("f4")
+    f, at, x = Formulas(tiny_whisper, "model.encoder."), "layers.0", (levels + 4) / 4
+    for name, stride in (("conv1", 1), ("conv2", 2)):
+        padded, kernel = np.pad(x, ((1, 1), (0, 0))), f.weights[f"{name}.weight"]
+        x = gelu(sum(padded[tap : tap + 9] @ kernel[..., tap].T for tap in range(3)) + f.weights[f"{name}.bias"])[
+            ::stride
+        ]
+    x = x + f.weights["embed_positions.weight"][:5]
+    attended = f.attend(f.norm(x, f"{at}.self_attn_layer_norm"), f"{at}.self_attn", ("q_proj", "k_proj", "v_proj"))
+    x = x + f.dense(attended, f"{at}.self_attn.out_proj")
+    x = x + f.feed(f.norm(x, f"{at}.final_layer_norm"), f"{at}.fc1", f"{at}.fc2")
+    np.testing.assert_allclose(load_encoder(str(tiny_whisper), "audio").states(levels)[0], x, atol=5e-3)
+    X = encode(tiny_whisper, "audio", [sound_file(300, 900), sound_file(300, 900, rate=4000, seconds=31), b""])
+    assert X.shape == (3, 32) and np.isfinite(X).all()
+
+
+def test_a_texts_vector_does_not_depend_on_its_batch(tiny_bert):
+    texts = ["the cat", "", "the dog sat " * 9, "red cat", "the cat", "?"]
+    alone = np.vstack([encode(tiny_bert, "text", [text]) for text in texts])
+    np.testing.assert_allclose(encode(tiny_bert, "text", texts), alone, atol=1e-6)
+
+
+@pytest.mark.parametrize("repeats", [8, 500])
+def test_the_end_of_a_long_text_counts(tiny_bert, repeats):
+    X = encode(tiny_bert, "text", ["the cat " * repeats + ending for ending in ("red red", "dog dog")])
+    assert np.linalg.norm(X[0] - X[1]) > 0.01
+
+
+def test_the_quick_recipe_needs_no_model(tiny_bert, image_file):
+    fields = [Field("text", "text", ["the cat"]), Field("image", "image", [image_file(np.zeros((4, 4), "u1"))])]
+    recipe = plan(fields, str(tiny_bert))
+    assert recipe.slow and recipe.quick().parts == plan(fields, "tfidf").parts
+
+
+def test_a_model_for_another_kind_of_item_is_refused(tiny_dino):
+    with pytest.raises(HatlError, match="reads image items"):
+        encode(tiny_dino, "text", ["the cat"])
+
+
+@pytest.mark.parametrize("name", ["config.json", "tokenizer.json", "model.safetensors"])
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_text("{cut")])
+def test_a_damaged_model_is_refused_and_nothing_of_it_is_cached(tiny_bert, own_cache, name, damage):
+    damage(tiny_bert / name)
+    with pytest.raises(HatlError, match="--encoder tfidf"):
+        encode(tiny_bert, "text", ["the cat"])
+    assert not list(own_cache.rglob("*.json")) + list(own_cache.rglob("*.bin"))
+
+
+def test_another_architecture_names_the_extra(tiny_bert, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    (tiny_bert / "config.json").write_text('{"model_type": "mpnet", "vocab_size": 10}')
+    with pytest.raises(HatlError, match="torch extra"):
+        encode(tiny_bert, "text", ["the cat"])
+
+
+def test_a_folder_is_converted_again_only_when_it_changes(tiny_bert):
+    conversions = []
+
+    def convert(model, folder):
+        conversions.append(model)
+
+    first = hub.converted(str(tiny_bert), convert)
+    assert hub.converted(str(tiny_bert), convert) == first and len(conversions) == 1
+    os.utime(tiny_bert / "model.safetensors", (0, 0))
+    assert hub.converted(str(tiny_bert), convert) != first and len(conversions) == 2
+
+
+@pytest.fixture
+def with_own_hub(tiny_bert, tmp_path):
+    """Runs Python with its own cache, against a hub on loopback that has only `own/tiny`."""
+    requests = []
+
+    class Hub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            path = tiny_bert / self.path.removeprefix("/own/tiny/resolve/").partition("/")[2]
+            found = self.path.startswith("/own/tiny/resolve/") and path.is_file()
+            content = path.read_bytes() if found else b""
+            self.send_response(200 if found else 404)
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", hashlib.sha256(content).hexdigest())
+            self.send_header("Content-Length", len(content))
+            self.end_headers()
+            return content
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD())
+
+        def log_request(self, *_):
+            requests.append(self.path)
+
+    def run(code):
+        requests.clear()
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
+        environment |= {"HF_HOME": str(tmp_path / "home"), "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
+        start = "from hatl.features import plan; from hatl.fields import Field; text = [Field('', 'text', ['cat'])]\n"
+        done = subprocess.run([sys.executable, "-c", start + code], env=environment, capture_output=True, text=True)
+        return done.stdout + done.stderr, list(requests)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield run
+        server.shutdown()
+
+
+def test_only_a_models_files_are_asked_for_and_only_once(with_own_hub):
+    output, requests = with_own_hub("print('width', plan(text, 'own/tiny').width)")
+    assert "width 16" in output and requests and all(path.startswith("/own/tiny/resolve/") for path in requests)
+    assert with_own_hub("print('width', plan(text, 'own/tiny').width)") == ("width 16\n", [])
+
+
+def test_without_the_default_models_audio_says_what_it_lacks_and_text_names_the_way_out(with_own_hub):
+    output, _ = with_own_hub("print(plan([Field('', 'audio', [b''])]).notes); plan(text)")
+    assert "mel cepstra. openai/whisper-tiny could not be fetched" in output
+    assert "HatlError: The encoder intfloat/e5-small-v2 cannot be used" in output and "--encoder tfidf" in output
