@@ -5,6 +5,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -64,7 +65,9 @@ class Cache:
             return found
         with self.lock():
             if (found := self.load(key)) is None:
-                self.save(key, computed := compute())
+                computed = compute()
+                with suppress(OSError):  # on a full disk, people must still be able to export
+                    self.save(key, computed)
                 return self.load(key) or computed
             return found
 

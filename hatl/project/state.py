@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from hatl.errors import Unavailable
 from hatl.features import Recipe
 from hatl.progress import Progress, silent
 from hatl.project.auditing import Auditing
@@ -118,6 +119,8 @@ class State:
         with self.current():
             blueprint, final = self.blueprint, self.blueprint_on(self.vectors)
         blueprint.prepare(self.progress)
+        if not blueprint.is_prepared():
+            raise Unavailable(f"cannot write the model to {self.folder}: is the disk full?")
         self.vectors.cache("models").keep_only([blueprint.key, final.key])
         self.vectors.cache("vectors").keep_only([blueprint.vectors.key, final.vectors.key])
 

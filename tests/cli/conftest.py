@@ -82,7 +82,9 @@ class Server:
 
     def answers(self, truth):
         """Answer without end, and yield each item's id once its answer is acknowledged."""
-        [ticket] = self.call("/tickets", {"n": 1})[1]["tickets"]
+        status, reply = self.call("/tickets", {"n": 1})
+        assert status == 200, reply
+        [ticket] = reply["tickets"]
         while ticket:
             status, reply = self.call("/answers", {"ticket": ticket["ticket"], "label": truth[ticket["item"]["id"]]})
             assert status == 200, reply
