@@ -9,8 +9,8 @@ from hatl.files.media import for_browser, media_type
 from hatl.files.names import find_column, free_names
 from hatl.files.options import ReadOptions
 from hatl.files.predictions import write_predictions
-from hatl.files.reading import read_items
-from hatl.files.writing import EXPORT_ENDINGS, Written, write_table
+from hatl.files.reading import check_named_columns, read_items
+from hatl.files.writing import EXPORT_ENDINGS, Written, replacing, write_table
 
 __all__ = [
     "EXPORT_ENDINGS",
@@ -23,6 +23,7 @@ __all__ = [
     "Table",
     "Written",
     "cell_text",
+    "check_named_columns",
     "class_key",
     "content_key",
     "find_column",
@@ -31,6 +32,7 @@ __all__ = [
     "media_type",
     "read_items",
     "read_table",
+    "replacing",
     "to_fields",
     "to_frame",
     "write_predictions",

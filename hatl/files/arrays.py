@@ -1,6 +1,7 @@
 """NumPy arrays: vectors, or images where an item has two or three axes. Pickles are never loaded."""
 
 import io
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -38,7 +39,7 @@ def read_arrays(path: Path) -> Table:
     except HatlError:
         raise
     except (ValueError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        if "object" in str(error).lower():
+        if re.search("Object arrays|Python objects", str(error)):
             raise HatlError(
                 f"{path.name} holds pickled Python objects, which could run code; save numbers, or text as dtype=str"
             ) from None

@@ -1,12 +1,14 @@
 """Which of the remaining columns are features, and which of the target's fields each one feeds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from hatl.errors import HatlError
+from hatl.files import names
 from hatl.files.contents import Contents
 from hatl.files.items import CONTENT_ROLES, Column
-from hatl.files.names import distinct_names, name_key
+from hatl.files.names import distinct_names, find_column, name_key
 from hatl.files.options import ReadOptions
 from hatl.files.roles import Roles
 from hatl.files.values import parse_date, parse_number
@@ -64,15 +66,17 @@ def _own_fields(roles: Roles, options: ReadOptions) -> dict[int, str]:
     for contents in rest:
         roles.of.setdefault(contents.column, contents.role)
     present = set(roles.of.values())
+    text_is_named = any(find_column(roles.table.header, name) is not None for name in options.text_columns)
+    main_text = any(c.key == "text" and roles.of[c.column] == "text" for c in roles.contents)
     chosen = set(named)
     for contents in rest:
         role = roles.of[contents.column]
-        if (
-            roles.table.attachments
-            or ("vector" in present and role != "vector")
-            or (role == "text" and options.text_columns)
-        ):
+        outdone = roles.table.attachments or ("vector" in present and role != "vector")
+        aside = (role == "text" and text_is_named) or (main_text and contents.key in names.REMARKS)
+        if outdone or aside:
             roles.reasons[contents.column] = "shown only"
+        elif role in ("number", "category") and "text" in present and contents.is_constant:
+            roles.reasons[contents.column] = "the same in every row"
         elif role == "date" and not present.isdisjoint(("text", "sequence")):
             # When a text was written says little of its class, and would set source and target apart.
             roles.leave_out(contents.column, "a date beside a text")
@@ -152,6 +156,9 @@ def _check_fit(name: str, columns: list[Column], like: Sequence[Column], notes: 
 def _spelling(contents: Contents, role: str, options: ReadOptions, decimal: str | None) -> str:
     if role == "vector":
         return str(contents.dimensions())
+    if role == "sequence":
+        apart = any(re.search(r"[\s,;\[]", text) for text in contents.texts)
+        return "" if apart else "characters"
     if role not in ("number", "date"):
         return ""
     spelling = contents.decimal_mark(options, decimal) if role == "number" else contents.date_order(options)
@@ -177,8 +184,8 @@ def _describe(columns: list[Column], roles: Roles) -> list[str]:
             used.setdefault(kind + (" with decimal commas" if column.spelling == "," else ""), []).append(column.name)
     notes = []
     if used:
-        notes.append("Columns: " + "; ".join(f"{kind} in {listed(names)}" for kind, names in used.items()) + ".")
+        notes.append("Columns: " + "; ".join(f"{kind} in {listed(found)}" for kind, found in used.items()) + ".")
     if unused:
-        reasons = "; ".join(f"{listed(names)} ({reason})" for reason, names in unused.items())
+        reasons = "; ".join(f"{listed(found)} ({reason})" for reason, found in unused.items())
         notes.append(f"Not features: {reasons}." + (" --feature-column adds one." if roles.like is None else ""))
     return notes

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice, pairwise
+from statistics import median
 
 from hatl.errors import HatlError
 from hatl.files import limits, names
@@ -17,6 +18,7 @@ from hatl.files.wording import quoted
 _SAMPLE = 500
 _SAMPLED_CELLS = 50_000
 _CODE = re.compile(r"(?=.*\d)[\w.:/#@+-]+", re.ASCII)
+_SYMBOLS = re.compile(r"\d+(?: \d+){4,}")
 _ADDRESS = re.compile(r"(?:https?|s3|gs)://\S+|[^\s@]+@[^\s@.]+\.\S+")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -50,6 +52,8 @@ class Contents:
             return "sequence" if whole and len(set(map(len, vectors))) > 1 else "vector"
         if any(isinstance(cell, list | dict) for cell in self.cells):
             return "nested"
+        if self._mostly(_SYMBOLS.fullmatch) or (self.key in names.SEQUENCE and any(" " in v for v in self.values)):
+            return "sequence"
         if self._mostly(is_number):
             padded = any(re.fullmatch(r"0\d{2,}", value) for value in self.distinct)
             return "category" if padded else "number"
@@ -60,7 +64,7 @@ class Contents:
         return "text" if self._is_prose() else "category"
 
     def _mostly(self, test: Callable[[str], object]) -> bool:
-        allowed = len(self.values) // 10
+        allowed = max(len(self.values) // 10, len(self.distinct) > 4)
         passed: dict[str, bool] = {}
         for value in self.values:
             if value not in passed:
@@ -73,8 +77,8 @@ class Contents:
     def _is_prose(self) -> bool:
         if not self.distinct:
             return False
-        words = sum(len(v[:400].split()) + len(_UNSPACED_SCRIPT.findall(v[:400])) / 2 for v in self.distinct)
-        words /= len(self.distinct)
+        openings = [value[:400] for value in self.distinct]
+        words = median(len(text.split()) + len(_UNSPACED_SCRIPT.findall(text)) / 2 for text in openings)
         variety = len(self.distinct) / len(self.values)
         return words >= 6 or (words >= 2.5 and variety > 0.5) or (variety > 0.8 and len(self.distinct) > 50)
 
@@ -118,6 +122,11 @@ class Contents:
         keys = set(map(class_key, classes))
         found = [class_key(label) in keys for value in self.values for label in labels_in(value[:1000])]
         return sum(found) > len(found) / 2
+
+    @cached_property
+    def is_constant(self) -> bool:
+        rows = self.table.rows
+        return len(rows) > 1 and all(row[self.column] == rows[0][self.column] for row in rows)
 
     def has_gaps(self) -> bool:
         return any(text == "[]" or is_missing(text) for text in set(self.table.texts(self.column)))

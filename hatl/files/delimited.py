@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -21,11 +21,11 @@ from hatl.progress import Progress, silent
 _DELIMITERS = "\t,;|"
 _NO_DELIMITER = "\x1f"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;]*(?=[\r\n])')
+_PART_OF_A_ROW = re.compile(r'^\t|(?:^|\t)"(?:[\t\r\n]|$)')
 _SAMPLE_CHARACTERS = limits.MIB // 2
 
 
 def read_delimited(name: str, text: str, options: ReadOptions, progress: Progress) -> Table:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
     delimiter = options.delimiter
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = delimiter or hint[1], text[hint.end() :]
@@ -34,11 +34,13 @@ def read_delimited(name: str, text: str, options: ReadOptions, progress: Progres
     dialect = _dialect(text, delimiter)
     try:
         _check_size(name, text, dialect)
-        grid = list(csv.reader(lines(text, progress), **dialect))
+        grid = list(_reader(text, dialect, progress))
     except csv.Error as error:
         raise HatlError(f"{name}, line {_line_of(text, dialect, None)}: {_explain(error)}") from None
     table = find_table(name, grid, options.header_row, lambda row: f"line {_line_of(text, dialect, row)}")
     table.delimiter = delimiter
+    if "quoting" in dialect:
+        table.notes.append("Its quotes do not enclose cells, so they are kept as part of the text.")
     if any(map(exported_part, table.header)) and "'" in text:
         table.header = list(map(unguard, table.header))
         table.rows = [list(map(unguard, row)) for row in table.rows]
@@ -59,12 +61,20 @@ def is_table(text: str) -> bool:
     if delimiter is None:
         return bool(rows) and known_names(rows[0]) > 0
     header = rows[header_position(rows)]
+    if len(set(map(len, rows))) > 1 and all(re.fullmatch(r"[\d\s]*", cell) for row in rows for cell in row):
+        return False  # sequences of symbols
     terse = all(len(cell.split()) < 3 for cell in header) and all(len(row) == len(header) for row in rows)
     return delimiter == "\t" or known_names(header) > 0 or terse or _EXCEL_HINT.match(text) is not None
 
 
+def _reader(text: str, dialect: dict[str, Any], progress: Progress = silent) -> Any:
+    csv.field_size_limit(limits.MAX_CELL_CHARACTERS)
+    return csv.reader(lines(text, progress), **dialect)
+
+
 def _sample(text: str, delimiter: str) -> list[Row]:
-    rows = csv.reader(lines(text[:_SAMPLE_CHARACTERS]), delimiter=delimiter, skipinitialspace=True)
+    whole_lines = text[: text.rfind("\n", 0, _SAMPLE_CHARACTERS) + 1] if len(text) > _SAMPLE_CHARACTERS else text
+    rows = _reader(whole_lines or text[:_SAMPLE_CHARACTERS], {"delimiter": delimiter, "skipinitialspace": True})
     return list(islice((row for row in rows if "".join(row).strip()), SAMPLE_ROWS))
 
 
@@ -96,10 +106,16 @@ def _dialect(text: str, delimiter: str) -> dict[str, Any]:
 
 
 def _quotes_pair_up(text: str, dialect: dict[str, Any]) -> bool:
-    with suppress(csv.Error):
-        deque(csv.reader(lines(text), **dialect), maxlen=0)
+    reader = _reader(text, dialect)
+    try:
+        n_rows = sum(1 for _ in reader)
+    except csv.Error:
+        return False
+    if n_rows == reader.line_num:
         return True
-    return False
+    # Two stray quotes can pair up by chance and swallow the rows between them, which shows if every line is a full row.
+    shapes = {(line.count("\t"), bool(_PART_OF_A_ROW.search(line))) for line in lines(text) if not line.isspace()}
+    return len(shapes) > 1 or shapes <= {(0, False)} or any(partial for _, partial in shapes)
 
 
 def _check_size(name: str, text: str, dialect: dict[str, Any]) -> None:
@@ -109,14 +125,14 @@ def _check_size(name: str, text: str, dialect: dict[str, Any]) -> None:
         widest = max(line.count(dialect["delimiter"]) for line in lines(text))
         limits.check(name, widest, limits.MAX_CELL_CHARACTERS, "delimiters on one line")
     if n_lines > limits.MAX_ITEMS or n_lines + n_delimiters > limits.MAX_CELLS:
-        rows = islice(csv.reader(lines(text), **dialect), limits.MAX_ITEMS + 2)
+        rows = islice(_reader(text, dialect), limits.MAX_ITEMS + 2)
         widths = Counter(map(len, rows))
         limits.check_shape(name, widths.total() - 1, widths.most_common(1)[0][0])
 
 
 def _line_of(text: str, dialect: dict[str, Any], row: int | None) -> int:
     """The line on which a row starts, or the row that cannot be read. Reading again keeps the usual path fast."""
-    reader = csv.reader(lines(text, silent), **dialect)
+    reader = _reader(text, dialect)
     rows: Iterator[Row] = islice(reader, row)
     line = 0
     with suppress(csv.Error):

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from hatl.fields import Field, Kind
 from hatl.files.items import CONTENT_ROLES, Cell, Column, cell_text, cell_texts
+from hatl.files.names import name_key
 from hatl.files.values import parse_date, parse_number, parse_vector
 
 
@@ -48,6 +49,8 @@ def _values(column: Column, cells: Sequence[Cell]) -> Any:
         if column.attached:
             return np.frombuffer(bytearray().join(cells), dtype="<f4").reshape(shape)
         return np.fromiter(map(parse_vector, cells), dtype=(np.float32, shape[1]), count=shape[0])
+    if column.spelling == "characters":
+        return [" ".join(text.strip()) for text in cell_texts(cells)]
     if column.role == "sequence":
         return [" ".join(cell_texts(cell)) if isinstance(cell, list) else _symbols(cell_text(cell)) for cell in cells]
     if column.role == "number":
@@ -88,7 +91,7 @@ def _numbers(cells: Sequence[Cell], decimal: str) -> Any:
 def content_key(columns: Sequence[Column], row: Sequence[Cell], attachment: bytes | None) -> bytes:
     """16 bytes that exact duplicates share, whatever their ids, labels and guesses, and the order of their columns."""
     content = [
-        (column.field or column.name, cell if type(cell) is str else cell_text(cell))
+        (column.field or name_key(column.name), cell if type(cell) is str else cell_text(cell))
         for column, cell in zip(columns, row, strict=False)
         if column.role in CONTENT_ROLES
     ]

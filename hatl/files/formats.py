@@ -1,9 +1,7 @@
 """Which reader a path, a data frame or an array goes to. A file's first bytes count for more than its ending."""
 
-import io
 import os
 import re
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,7 @@ from hatl.files.frames import read_frame, to_cell
 from hatl.files.items import Table, cell_text
 from hatl.files.options import ReadOptions
 from hatl.files.plain import add_parallel_labels, is_fasttext, parallel_labels, read_fasttext, read_lines
-from hatl.files.pointers import attach, finder, pointed_paths, pointing_column, role_of
+from hatl.files.pointers import attach, attach_inline, finder, pointed_paths, pointing_column, role_of
 from hatl.files.records import read_json, table_of_records
 from hatl.files.text import decode
 from hatl.files.tools import plain_table
@@ -96,6 +94,8 @@ def _read_container(container: Container, options: ReadOptions, progress: Progre
 
 def _follow_pointers(table: Table, folder: Folder, options: ReadOptions, progress: Progress) -> None:
     find = finder(folder, "", {})
+    if table.rows and table.attachments is None:
+        attach_inline(table)
     if table.attachments is None and (column := pointing_column(table, options, find)) is not None:
         table.roles[column] = "file"
         attach(table, folder, pointed_paths(table, column, find), options, progress)
@@ -115,7 +115,7 @@ def _parse(name: str, data: bytes, options: ReadOptions, progress: Progress) -> 
         from hatl.files.parquet import read_parquet
 
         return read_parquet(name, data)
-    if data.startswith(b"\xd0\xcf\x11\xe0") or name.lower().endswith(".xlsx") or zipfile.is_zipfile(io.BytesIO(data)):
+    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) or name.lower().endswith(".xlsx"):
         return read_workbook(name, data, options)
     notes: list[str] = []
     text = decode(name, data, options.encoding, notes)

@@ -10,6 +10,11 @@ def is_formula(text: str) -> bool:
     return _FORMULA.match(text) is not None and _PLAIN_NUMBER.fullmatch(text) is None
 
 
+def may_hold_formula(texts: list[str]) -> bool:
+    """A quick test of many cells, by their first characters."""
+    return any(start.isspace() or _FORMULA.match(start) for start in {text[:1] for text in texts})
+
+
 def guard(text: str) -> str:
     return "'" + text if is_formula(text) else text
 

@@ -14,7 +14,7 @@ from hatl.files.wording import counted, quoted
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
 _TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "summe", "gesamt"})
-_OFTEN_LEFT_OFF = names.LABEL | names.MAYBE_LABEL | {"", "note", "notes", "comment", "comments", "remarks"}
+_OFTEN_LEFT_OFF = names.LABEL | names.MAYBE_LABEL | names.REMARKS | {""}
 
 Row = list[str]
 
@@ -89,12 +89,13 @@ def _is_remark(row: Row) -> bool:
 
 def _is_data(first: Row, rows: list[Row]) -> bool:
     """Whether the first row is like those under it, and so would be lost if taken for the header."""
+    rows = [row for row in rows if len(row) == len(first) and row != first]
     if known_names(first) or not rows:
         return False
     years_or_positions = [int(cell) for cell in first if cell.isdecimal() and len(cell) < 5]
     numbered = len(years_or_positions) > 1 and all(b == a + 1 for a, b in pairwise(years_or_positions))
     alike = False
-    for cell, below in zip(first, zip(*(row for row in rows if len(row) == len(first)), strict=True), strict=False):
+    for cell, below in zip(first, zip(*rows, strict=True), strict=True):
         values = [value for value in below[:20] if value.strip()]
         if not cell.strip() or not values:
             continue
@@ -110,17 +111,18 @@ def _is_data(first: Row, rows: list[Row]) -> bool:
 
 def _footer_length(grid: list[Row], body: list[int], header: Row) -> int:
     """How many of the last rows are a total, or a remark that stands apart under the table."""
-    if _filled(header) < 2:
+    if _filled(header) < 2 or name_key(header[0]) in names.TEXT:
         return 0
+    spaced = any(" " in grid[number][0].strip() for number in body[: min(20, len(body) // 2)])
     length = 0
     for count in range(1, min(5, len(body) - 1)):
         row = grid[body[-count]]
         first = row[0].strip()
         total = name_key(first) in _TOTALS and all(is_number(cell) for cell in row[1:] if cell.strip())
-        remark = _filled(row) == 1 and " " in first and " " not in grid[body[0]][0].strip()
+        remark = _filled(row) == 1 and " " in first and not spaced
         if not (total or remark):
             break
-        if (total and name_key(header[0]) not in names.TEXT) or body[-count] - body[-count - 1] > 1:
+        if total or body[-count] - body[-count - 1] > 1:
             length = count
     return length
 

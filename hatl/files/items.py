@@ -23,7 +23,7 @@ class Column:
     field: str = ""
     """Which of the target's fields it feeds; none if it is not a feature."""
     spelling: str = ""
-    """What it takes to parse the cells again: the decimal mark, the date order or a vector's length."""
+    """What it takes to parse the cells again, such as the decimal mark, the date order or a vector's length."""
 
     @property
     def attached(self) -> bool:
@@ -65,6 +65,8 @@ class Table:
     items' files), `absent` (paths of files that are not there) and `folder` (each file's sub-folder)."""
     attachments: Attachments | None = None
     delimiter: str = ""
+    joins_labels: bool = False
+    """Whether a # stands between the labels in a cell."""
 
     def cells(self, column: int) -> list[Cell]:
         return [row[column] for row in self.rows]
@@ -89,6 +91,8 @@ class Items:
 
 def cell_text(cell: Cell) -> str:
     """The cell as text that can be shown, stored and encoded: half an emoji becomes U+FFFD."""
+    if type(cell) is int or type(cell) is float:
+        return repr(cell)
     if not isinstance(cell, str):
         cell = "" if cell is None else json.dumps(cell, ensure_ascii=False)
     return cell if cell.isascii() else _SURROGATE.sub("\ufffd", cell)

@@ -29,7 +29,7 @@ def class_name(label: str) -> str:
 
 def class_key(name: str) -> str:
     """Labels with the same key are one class."""
-    return class_name(name).casefold()
+    return unicodedata.normalize("NFKC", class_name(name)).casefold()
 
 
 def labels_in(cell: Cell) -> Labels:
@@ -49,9 +49,16 @@ def _unescaped(text: str) -> str:
     return cell_text(re.sub(r"\\u([0-9a-f]{4})|\\(.)", lambda match: match[2] or chr(int(match[1], 16)), text))
 
 
+def label_cells(table: Table, column: int) -> list[Cell]:
+    cells = table.cells(column)
+    if table.joins_labels:  # C##Java is C# and Java
+        return [re.split(r"(?<=.)#(?=[^#])", cell) if isinstance(cell, str) else cell for cell in cells]
+    return cells
+
+
 def read_labels(table: Table, column: int | None, classes: Sequence[str]) -> list[Labels]:
     """Each row's labels, with each class under its commonest spelling."""
-    cells = table.cells(column) if column is not None else [None] * len(table.rows)
+    cells = [None] * len(table.rows) if column is None else label_cells(table, column)
     exported = _take_exported_labels(table, cells)
     if column is None and not exported:
         return [()] * len(cells)
@@ -70,6 +77,12 @@ def _take_exported_labels(table: Table, cells: list[Cell]) -> bool:
     """Put in the labels that people gave in earlier exports, the latest export last. Whether there were exports."""
     parts = {part: column for column, name in enumerate(table.header) if (part := exported_part(name))}
     suffixes = sorted((suffix for part, suffix in parts if part == "label"), key=lambda text: (len(text), text))
+    for (part, suffix), column in parts.items():
+        if part == "origin" and suffix not in suffixes:  # hatl_label was renamed, or copied over the label column
+            for row, origin in enumerate(table.texts(column)):
+                if origin.strip() and origin.strip().lower() not in PEOPLES_ORIGINS:
+                    cells[row] = None
+            table.notes.append(f"Took only the labels that people gave, going by {quoted(table.header[column])}.")
     for suffix in suffixes:
         name = quoted(table.header[parts["label", suffix]])
         if ("origin", suffix) not in parts:
@@ -94,18 +107,18 @@ def _merge_spellings(where: str, cells: list[Cell], classes: Sequence[str], note
         found[key] = [name for name in names if _is_class(name, wanted)]
         for name in found[key]:
             limits.check(f"{where}: {quoted(name)}", len(name), limits.MAX_CLASS_CHARACTERS, "characters for a class")
-            spellings.setdefault(name.casefold(), Counter())[name] += count
+            spellings.setdefault(class_key(name), Counter())[name] += count
         if len(spellings) > limits.MAX_CLASSES:
             raise HatlError(f"{where} has too many classes: the limit is {limits.MAX_CLASSES:,}; see --label-column")
     usual = {key: names.most_common(1)[0][0] for key, names in spellings.items()}
     if merged := [usual[key] for key, names in spellings.items() if len(names) > 1]:
         notes.append(f"Merged labels that differ only in case: {listed(merged)}.")
-    labels = {key: _distinct(usual[name.casefold()] for name in names) for key, names in found.items()}
+    labels = {key: _distinct(usual[class_key(name)] for name in names) for key, names in found.items()}
     return [labels[key] for key in keys]
 
 
 def _is_class(name: str, wanted: set[str]) -> bool:
-    key = name.casefold()
+    key = class_key(name)
     return key in wanted or not (key in _NEVER_A_CLASS or (wanted and is_missing(name)))
 
 

@@ -6,6 +6,7 @@ import warnings
 
 from hatl.errors import HatlError
 from hatl.files import limits
+from hatl.files.items import Attachments
 
 ENDINGS = {
     "image": (".jpg", ".jpeg", ".jfif", ".png", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"),
@@ -59,6 +60,16 @@ def for_browser(data: bytes) -> tuple[bytes, str]:
         soundfile.write(file, samples, rate, format="WAV", subtype="PCM_16")
         return file.getvalue(), "audio/wav"
     return data, mime
+
+
+def checked_attachments(name: str, files: list[bytes]) -> Attachments | None:
+    """Files that came inside a table's cells, if they are images or sounds."""
+    role = media_type(files[0]).partition("/")[0]
+    if role not in ENDINGS:
+        return None
+    for row, file in enumerate(files, 1):
+        check_media(f"{name}, row {row}", role, file)
+    return Attachments(role, len(files), files.__getitem__)
 
 
 def check_media(name: str, role: str, data: bytes) -> None:

@@ -20,7 +20,9 @@ TEXT = frozenset(
     | {"prompt", "feedback", "transcript", "texte", "texto", "testo", "tekst", "текст", "文本", "内容", "テキスト"}
 )
 FILE = frozenset({"file", "filename", "filepath", "path", "image", "imagepath", "img", "photo", "audio", "audiopath"})
-KNOWN = ID | LABEL | MAYBE_LABEL | TEXT | FILE
+SEQUENCE = frozenset({"sequence", "symbols", "events"})
+REMARKS = frozenset({"note", "notes", "comment", "comments", "remark", "remarks"})
+KNOWN = ID | LABEL | MAYBE_LABEL | TEXT | FILE | SEQUENCE
 
 _ID_WORDS = frozenset({"id", "ids", "uid", "uuid", "guid"})
 _SERIAL_WORDS = frozenset({"no", "nr", "num", "number", "key", "ref", "reference", "code", "serial", "index"})

@@ -14,7 +14,7 @@ from hatl.errors import HatlError
 from hatl.files import limits
 from hatl.files.frames import table_of_columns
 from hatl.files.items import Attachments, Cell, Table, cell_texts
-from hatl.files.media import check_media, media_type
+from hatl.files.media import checked_attachments
 from hatl.files.names import distinct_names
 
 _BATCH_CELLS = 200_000
@@ -71,13 +71,8 @@ def _embedded_files(name: str, values: list[Any]) -> Attachments | None:
     """Images or sounds in a column, bare or as Hugging Face's {bytes, path}."""
     if not values or not isinstance(values[0], dict | bytes):
         return None
-    files: list[Any] = [value.get("bytes") if isinstance(value, dict) else value for value in values]
-    role = media_type(files[0]).partition("/")[0] if isinstance(files[0], bytes) else ""
-    if role not in ("image", "audio"):
-        return None
-    for row, file in enumerate(files, 1):
-        check_media(f"{name}, row {row}", role, file or b"")
-    return Attachments(role, len(files), files.__getitem__)
+    files = [value.get("bytes") if isinstance(value, dict) else value for value in values]
+    return checked_attachments(name, [file if isinstance(file, bytes) else b"" for file in files])
 
 
 def write_parquet(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> int:

@@ -1,5 +1,6 @@
 """Tables that point to image, audio or text files."""
 
+import base64
 import posixpath
 import re
 import unicodedata
@@ -9,7 +10,7 @@ from hatl.errors import HatlError
 from hatl.files import limits, names
 from hatl.files.containers import Container
 from hatl.files.items import Attachments, Table, cell_text
-from hatl.files.media import ENDINGS, check_media
+from hatl.files.media import ENDINGS, check_media, checked_attachments
 from hatl.files.names import find_column, free_names, name_key
 from hatl.files.options import ReadOptions
 from hatl.files.text import decode
@@ -55,7 +56,7 @@ def pointing_column(table: Table, options: ReadOptions, find: Finder) -> int | N
         named = [cell for cell in cells if role_of(cell)]
         if len(named) <= len(sample) / 2 and keys[column] not in names.FILE | names.ID | {"imageid"}:
             continue
-        if "text" in keys and not any(role_of(cell) in ENDINGS for cell in named):
+        if {"text", "body", "content"} & {*keys} and not any(role_of(cell) in ENDINGS for cell in named):
             continue  # the text is in the table already
         if any(role_of(find(cell) or "") for cell in named or cells if named or re.fullmatch(r"[\w-]+", cell)):
             return column
@@ -72,6 +73,22 @@ def pointed_paths(table: Table, column: int, find: Finder) -> list[str]:
             raise HatlError(f"{table.name}, {table.place(row)}: there is no image, audio or text file {quoted(cell)}")
         paths.append(path)
     return paths
+
+
+def attach_inline(table: Table) -> None:
+    """Take the files from a column of data: addresses, as Prodigy and Label Studio's tasks hold them."""
+    for column, cell in enumerate(table.rows[0]):
+        if isinstance(cell, str) and re.match(r"data:(image|audio)/[\w.+-]+;base64,", cell):
+            table.attachments = checked_attachments(table.name, list(map(_inline_file, table.texts(column))))
+            table.roles[column] = "ignored"
+            return
+
+
+def _inline_file(address: str) -> bytes:
+    try:
+        return base64.b64decode(address.partition(",")[2])
+    except ValueError:
+        return b""  # which is then refused as damaged, by its row
 
 
 def attach(table: Table, container: Container, paths: list[str], options: ReadOptions, progress: Progress) -> None:

@@ -10,7 +10,7 @@ from hatl.files.columns import choose_columns
 from hatl.files.formats import read_table
 from hatl.files.items import Column, Items, Table
 from hatl.files.labels import Labels, read_guesses, read_labels
-from hatl.files.names import exported_part
+from hatl.files.names import exported_part, find_column
 from hatl.files.options import ReadOptions
 from hatl.files.roles import settle_roles
 from hatl.files.wording import counted, listed, quoted
@@ -24,16 +24,20 @@ def read_items(
     as_source: bool = False,
     like: Sequence[Column] | None = None,
     classes: Sequence[str] = (),
+    alone: bool = True,
     progress: Progress = silent,
 ) -> Items:
     """Read a path, a data frame or an array.
 
     A source must have labels. `like` is the first target's columns, which this file's are matched to.
     `classes`, where they are known already, help to tell which column holds the labels.
+    A first file that is `alone` must have every column that the options name; otherwise see `check_named_columns`.
     """
     options = options or ReadOptions()
     with _no_collection():
         table = read_table(origin, options, progress)
+        if alone and like is None:
+            _check_named(options, [(table.name, table.header)])
         roles = settle_roles(table, options, like, classes, as_source)
         labels = read_labels(table, roles.column("label"), classes)
         if as_source and not any(labels):
@@ -44,6 +48,18 @@ def read_items(
         guesses = {c.name: read_guesses(table, at) for at, c in enumerate(columns) if c.role == "guess"}
     notes = [_summary(table, labels), *table.notes]
     return Items(table.name, columns, table.rows, ids, id_column is not None, labels, guesses, table.attachments, notes)
+
+
+def check_named_columns(options: ReadOptions, files: Sequence[Items]) -> None:
+    """Refuse an option whose column is in none of the files."""
+    _check_named(options, [(items.name, [c.name for c in items.columns if not c.attached]) for items in files])
+
+
+def _check_named(options: ReadOptions, headers: list[tuple[str, list[str]]]) -> None:
+    for name, _ in options.named_columns():
+        if all(find_column(header, name) is None for _, header in headers):
+            found = "; ".join(f"{file} has {listed(header)}" for file, header in headers)
+            raise HatlError(f"there is no column {quoted(name)}: {found}")
 
 
 @contextmanager

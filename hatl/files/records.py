@@ -27,8 +27,12 @@ def read_json(name: str, text: str, progress: Progress) -> Table:
             numbers.append(number)
             records.append(_parse(name, line.rstrip(), number))
         return table_of_records(name, records, lambda row: f"line {numbers[row]}")
-    if not text.strip():
+    if not text or text.isspace():
         raise HatlError(f"{name} has no rows")
+    # A document is parsed in one go, so its records are counted first: objects that follow one another.
+    if text.count("{") > limits.MAX_ITEMS:
+        following = sum(text.count(joint) for joint in ("},{", "}, {", "},\n", "},\r"))
+        limits.check(name, following + 1, limits.MAX_ITEMS, "objects for one JSON document")
     return table_of_records(name, _records_in(name, _parse(name, text, 1)), lambda row: f"record {row + 1}")
 
 

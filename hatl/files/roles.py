@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hatl.errors import HatlError
 from hatl.files import names
 from hatl.files.contents import Contents
-from hatl.files.items import Column, Table
+from hatl.files.items import Column, Table, cell_text
 from hatl.files.names import find_column, name_key
 from hatl.files.options import ReadOptions
 from hatl.files.wording import listed, quoted
@@ -27,6 +27,10 @@ class Roles:
         self.contents = [Contents(table, column) for column in range(len(table.header))]
         self.of: dict[int, str] = {}
         self.reasons: dict[int, str] = {}
+        self._target_keys: dict[str, set[str]] = {}
+        for column in like or ():
+            if not column.attached and (key := name_key(column.name)):
+                self._target_keys.setdefault("feature" if column.field else column.role, set()).add(key)
 
     def open(self) -> list[Contents]:
         return [contents for contents in self.contents if contents.column not in self.of]
@@ -37,25 +41,27 @@ class Roles:
     def leave_out(self, column: int, reason: str) -> None:
         self.of[column], self.reasons[column] = "ignored", reason
 
-    def keys_in_target(self, *roles: str) -> set[str]:
-        return {name_key(column.name) for column in self.like or () if column.role in roles}
+    def keys_in_target(self, role: str) -> set[str]:
+        return self._target_keys.get(role, set())
 
-    def feature_keys_in_target(self) -> set[str]:
-        return {name_key(column.name) for column in self.like or () if column.field}
+    def candidates(self) -> list[Contents]:
+        """The open columns, but for those that are features of the target."""
+        return [contents for contents in self.open() if contents.key not in self.keys_in_target("feature")]
 
 
 def settle_roles(
     table: Table, options: ReadOptions, like: Sequence[Column] | None, classes: Sequence[str], as_source: bool
 ) -> Roles:
     roles = Roles(table, like)
-    _apply_options(roles, options, as_source)
+    _apply_options(roles, options)
     for column, role in table.roles.items():
-        if role in ("ignored", "position", "text", "sequence"):
+        if role in ("ignored", "position", "text", "sequence") or (role == "id" and roles.column("id") is None):
             roles.of.setdefault(column, role)
+    guesses = roles.keys_in_target("guess")
     for contents in roles.open():
         if names.exported_part(contents.name):
             roles.leave_out(contents.column, "added by an export")
-        elif contents.key in roles.keys_in_target("guess"):
+        elif contents.key in guesses:
             roles.of[contents.column] = "guess"
     if roles.column("label") is None:
         _choose_label(roles, classes, as_source)
@@ -63,19 +69,15 @@ def settle_roles(
     for contents in roles.open():
         if reason := _FORMAT_REASONS.get(table.roles.get(contents.column, "")):
             roles.leave_out(contents.column, reason)
-    _leave_out_other_labels(roles, classes)
+    _leave_out_other_labels(roles)
     return roles
 
 
-def _apply_options(roles: Roles, options: ReadOptions, as_source: bool) -> None:
+def _apply_options(roles: Roles, options: ReadOptions) -> None:
     table = roles.table
     for name, role in options.named_columns():
-        column = find_column(table.header, name)
-        if column is None:
-            # One set of options serves the target and its sources, and a target need have no labels.
-            if roles.like is None and (role not in ("label", "ignored") or (role == "label" and as_source)):
-                raise HatlError(f"{table.name} has no column {quoted(name)}; its columns are {listed(table.header)}")
-            continue
+        if (column := find_column(table.header, name)) is None:
+            continue  # one set of options serves the target and its sources
         if roles.of.get(column, role) != role:
             raise HatlError(f"column {quoted(name)} is named by two options, as {roles.of[column]} and as {role}")
         if names.exported_part(table.header[column]) and role != "guess":
@@ -85,13 +87,13 @@ def _apply_options(roles: Roles, options: ReadOptions, as_source: bool) -> None:
 
 
 def _choose_label(roles: Roles, classes: Sequence[str], as_source: bool) -> None:
-    features = roles.feature_keys_in_target()
-    columns = [contents for contents in roles.open() if contents.key not in features]
+    columns = roles.candidates()
     sure = [contents for contents in columns if contents.key in names.LABEL | roles.keys_in_target("label")]
     maybe = [contents for contents in columns if contents.key in names.MAYBE_LABEL and contents.could_be_classes]
     if not as_source:
         # A full column called `category` or `topic` is more likely a fact about the items than the work to be done.
         maybe = [c for c in maybe if (c.holds(classes) or not c.cells if classes else c.has_gaps())]
+        sure = [c for c in sure if c.key != "class" or not classes or c.holds(classes) or c.has_gaps()]
     exported = any(map(names.exported_part, roles.table.header))
     fitting = [c for c in columns if classes and c.role != "number" and c.holds(classes)]
     unnamed = [c for c in fitting if as_source and not exported and not names.suggests_label(c.name)]
@@ -115,8 +117,7 @@ def _choose_label(roles: Roles, classes: Sequence[str], as_source: bool) -> None
 
 
 def _choose_id(roles: Roles) -> None:
-    features = roles.feature_keys_in_target()
-    columns = [contents for contents in roles.open() if contents.key not in features]
+    columns = roles.candidates()
     ids = [c for c in columns if names.suggests_id(c.name) or c.key in roles.keys_in_target("id")]
     files = [c for c in columns if roles.table.roles.get(c.column) in ("file", "absent") and c not in ids]
     others = [c for c in columns if c not in ids and c not in files and c.looks_like_id]
@@ -146,11 +147,12 @@ def _has_content(roles: Roles) -> bool:
     return any(role in ("text", "sequence", "feature") for role in roles.of.values())
 
 
-def _leave_out_other_labels(roles: Roles, classes: Sequence[str]) -> None:
-    label, features = roles.column("label"), roles.feature_keys_in_target()
-    for contents in roles.open():
-        if contents.key in features or contents.role in ("text", "vector"):
-            continue
+def _leave_out_other_labels(roles: Roles) -> None:
+    label = roles.column("label")
+    for contents in roles.candidates():
+        varied = contents.role in ("text", "vector") and len(contents.distinct) > len(contents.values) / 2
+        if varied and contents.key not in names.LABEL:
+            continue  # such as "Text to label"
         if (
             names.suggests_label(contents.name)
             or (contents.key in names.MAYBE_LABEL and contents.could_be_classes and not _is_coordinate(roles, contents))
@@ -172,5 +174,8 @@ def _renames(label: Contents, other: Contents) -> bool:
 
 def _match(one: Contents, other: Contents) -> bool:
     """Whether each value of one column goes with exactly one value of the other, and the reverse."""
-    pairs = set(zip(one.table.texts(one.column), other.table.texts(other.column), strict=True))
-    return len(pairs) == len({first for first, _ in pairs}) == len({second for _, second in pairs})
+    for rows in (one.table.rows[:200], one.table.rows):  # most pairs fail within a few rows
+        pairs = {(cell_text(row[one.column]), cell_text(row[other.column])) for row in rows}
+        if not len(pairs) == len({first for first, _ in pairs}) == len({second for _, second in pairs}):
+            return False
+    return True

@@ -1,7 +1,9 @@
 """A file's bytes as lines of text."""
 
 import io
+import logging
 import re
+from codecs import BOM_UTF8, BOM_UTF16
 from collections.abc import Iterator
 from itertools import chain
 
@@ -13,6 +15,8 @@ from hatl.progress import Progress, silent
 
 def decode(name: str, data: bytes, encoding: str | None, notes: list[str]) -> str:
     """The text. A guess at anything but Unicode is reported with a sample, since it cannot be checked."""
+    if data in (b"", BOM_UTF8, BOM_UTF16):
+        return ""
     if encoding:
         try:
             return data.decode(encoding).removeprefix("\ufeff")
@@ -22,6 +26,7 @@ def decode(name: str, data: bytes, encoding: str | None, notes: list[str]) -> st
             raise HatlError(f"{name} is not {encoding} text: {error}") from None
     from bs4 import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").disabled = True  # the refusal below says it better
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     text, found = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     if decoded.contains_replacement_characters or "\0" in text[:4]:

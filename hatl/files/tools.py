@@ -8,7 +8,7 @@ from hatl.errors import HatlError
 from hatl.files import names
 from hatl.files.contents import Contents
 from hatl.files.items import Cell, Table, cell_text
-from hatl.files.labels import labels_in
+from hatl.files.labels import label_cells, labels_in
 from hatl.files.names import name_key
 from hatl.files.records import table_of_records
 
@@ -24,15 +24,17 @@ _STUDIO_COLUMNS = frozenset(
 def plain_table(table: Table) -> Table:
     """The table itself, unless its columns show it to be a tool's export."""
     keys = set(table.header)
-    if any(map(names.exported_part, keys)):
+    if keys >= {"id", "label", "Comments"} and keys & {"text", "filename"}:
+        return _doccano(table)
+    if any(map(names.exported_part, keys)) or not table.rows:
         return table
+    tasks = "data" in keys and isinstance(table.rows[0][table.header.index("data")], dict)
     for tool, recognised, annotations in (
-        ("Label Studio", "data" in keys and keys & {"annotations", "predictions", "completions"}, _studio_tasks),
+        ("Label Studio", tasks and (keys & {"annotations", "predictions"} or keys <= {"id", "data"}), _studio_tasks),
         ("Label Studio", keys >= {"id", "annotation_id", "annotator", "lead_time"}, _studio_rows),
         ("Prodigy", "answer" in keys and keys & {"_input_hash", "_task_hash", "accept", "_view_id"}, _prodigy),
         ("Argilla", keys >= {"fields", "responses"}, _argilla_records),
         ("Argilla", any(key.endswith((".responses", ".suggestion")) for key in keys), _argilla_rows),
-        ("doccano", keys >= {"id", "label", "Comments"} and keys & {"text", "filename"}, _doccano),
     ):
         if recognised:
             return _gathered(table, tool, annotations)
@@ -50,8 +52,6 @@ def _gathered(table: Table, tool: str, annotations: Callable[[Table], Iterator[A
             if key not in items:
                 items[key] = columns
                 first_rows.append(row)
-            elif tool == "doccano" and items[key].get("text") != columns.get("text"):
-                return table  # not one item seen by two members, but an id used twice
             for question, labels in questions.items():
                 answers.setdefault(question, {}).setdefault(key, {}).update(dict.fromkeys(labels))
     except (AttributeError, KeyError, TypeError):
@@ -80,7 +80,7 @@ def _with_id(id_: Cell, columns: Record) -> Record:
 
 def _studio_tasks(table: Table) -> Iterator[Annotation]:
     for task in _records(table):
-        done = [one for one in task.get("annotations") or task.get("completions") or () if not one.get("was_cancelled")]
+        done = [one for one in task.get("annotations") or () if not one.get("was_cancelled")]
         questions: dict[str, Any] = {}
         for annotation in [one for one in done if one.get("ground_truth")] or done:
             for result in annotation.get("result") or ():
@@ -162,11 +162,27 @@ def _argilla_rows(table: Table) -> Iterator[Annotation]:
         yield None, {name: record[name] for name in own}, questions
 
 
-def _doccano(table: Table) -> Iterator[Annotation]:
-    for record in _records(table):
-        label = record.pop("label")
-        if isinstance(label, list) and any(isinstance(span, list | dict) for span in label):
-            raise TypeError("spans, not classes")
-        del record["Comments"]
-        labels = re.split(r"(?<=.)#(?=[^#])", label) if isinstance(label, str) else label
+def _doccano(table: Table) -> Table:
+    """It is a plain table already, unless each member has a row for the same item."""
+    table.joins_labels = bool(table.delimiter)
+    ids, contents = (
+        table.texts(table.header.index(name)) for name in ("id", min({"text", "filename"} & {*table.header}))
+    )
+    spans = any(
+        isinstance(part, list)
+        for cell in table.cells(table.header.index("label"))
+        if isinstance(cell, list)
+        for part in cell
+    )
+    if spans:
+        raise HatlError(f"{table.name} labels spans of text, not whole items")
+    if len(set(zip(ids, contents, strict=True))) == len(set(ids)) < len(ids):
+        table = _gathered(table, "doccano", _doccano_rows)
+    table.roles[table.header.index("Comments")] = "ignored"
+    return table
+
+
+def _doccano_rows(table: Table) -> Iterator[Annotation]:
+    for record, labels in zip(_records(table), label_cells(table, table.header.index("label")), strict=True):
+        del record["label"]
         yield record["id"], record, {"label": labels_in(labels)}

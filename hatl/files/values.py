@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -23,6 +24,7 @@ _NUMBER = {
 _GROUPING = {".": re.compile(r"[,'’\s]"), ",": re.compile(r"[.'’\s]")}
 _LONGEST_VALUE = 64
 
+_SPREADSHEET_DAY, _SPREADSHEET_DAY_OF_1970 = re.compile(r"[1-6]\d{4}(\.\d+)?"), 25_569
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TIME = (
     r"(?:[\sT,]+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:\.\d+)?)?\s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?)?"
@@ -48,7 +50,7 @@ def parse_number(text: str, decimal: str) -> float:
     """The number, or NaN. It may have a currency or per cent sign, grouped thousands, or an accountant's brackets."""
     if len(text) > _LONGEST_VALUE:
         return math.nan
-    text = _DECORATION.sub("", text.strip()).replace("−", "-").strip()
+    text = _DECORATION.sub("", unicodedata.normalize("NFKC", text).strip()).replace("−", "-").strip()
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
     elif text.endswith("-"):
@@ -65,7 +67,9 @@ def is_number(text: str) -> bool:
 
 def parse_date(text: str, order: str) -> float:
     """Days since 1970, or NaN. `order` (dmy or mdy) settles 01/02/2024."""
-    text = text.strip()
+    text = unicodedata.normalize("NFKC", text).strip()
+    if _SPREADSHEET_DAY.fullmatch(text):
+        return float(text) - _SPREADSHEET_DAY_OF_1970
     if not 6 <= len(text) <= _LONGEST_VALUE:
         return math.nan
     try:

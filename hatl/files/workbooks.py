@@ -39,12 +39,12 @@ def read_workbook(name: str, data: bytes, options: ReadOptions) -> Table:
                 if (position := find_column(titles, options.sheet)) is None:
                     raise HatlError(f"{name} has no sheet {quoted(options.sheet)}; its sheets are {listed(titles)}")
                 titles = [titles[position]]
-            filled = {title: sheet for title in titles if (sheet := workbook.get_sheet_by_name(title)).height}
+            loaded = {title: workbook.get_sheet_by_name(title, load_merged_cells=True) for title in titles}
+            filled = {title: sheet for title, sheet in loaded.items() if sheet.height}
             if not filled:
                 raise HatlError(f"{name} has no rows")
             title = max(filled, key=lambda title: _promise(filled[title]))
-            above = (filled[title].start or (0, 0))[0]
-            grid = [[""] for _ in range(above)] + [list(map(_text, row)) for row in filled[title].to_python()]
+            grid = _grid(filled[title])
     except CalamineError as error:
         raise HatlError(f"{name} is damaged, has a password, or is not an Excel workbook ({error})") from None
     table = find_table(name, grid, options.header_row, lambda row: f"row {row + 1}")
@@ -53,6 +53,18 @@ def read_workbook(name: str, data: bytes, options: ReadOptions) -> Table:
         table.notes.insert(0, f"Read the sheet {quoted(title)}, not {others}; --sheet changes that.")
     check_cells(table)
     return table
+
+
+def _grid(sheet: Any) -> list[list[str]]:
+    """The cells from the first row on. A value merged down over several rows belongs to each of them."""
+    top, left = sheet.start
+    grid = [[""] for _ in range(top)] + [list(map(_text, row)) for row in sheet.to_python()]
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+        if column == last_column and top <= first < len(grid) and 0 <= column - left < sheet.width:
+            for row in grid[first + 1 : last + 1]:
+                if any(row):
+                    row[column - left] = grid[first][column - left]
+    return grid
 
 
 def _promise(sheet: Any) -> tuple[bool, int]:

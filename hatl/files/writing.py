@@ -7,11 +7,12 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
 from hatl.errors import HatlError
-from hatl.files.formulas import guard, is_formula
+from hatl.files.formulas import guard, is_formula, may_hold_formula
 from hatl.files.items import Cell, cell_texts
 from hatl.files.names import distinct_names
 from hatl.files.workbooks import write_workbook
@@ -19,6 +20,7 @@ from hatl.files.workbooks import write_workbook
 Rows = Iterable[Sequence[Cell]]
 EXPORT_ENDINGS = (".csv", ".tsv", ".jsonl", ".json", ".xlsx", ".parquet")
 
+_BATCH_CELLS = 10_000
 _encode: Callable[[Cell], str] = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -71,24 +73,20 @@ def _open_text(path: Path) -> TextIO:
 
 
 def _write_delimited(path: Path, columns: Sequence[str], rows: Rows, delimiter: str, verbatim: bool) -> Written:
-    guarded = 0
-
-    def safe(row: Sequence[Cell]) -> list[str]:
-        nonlocal guarded
-        texts = cell_texts(row)
-        if verbatim or not any(is_formula(text) for text in texts if not text[:1].isalnum()):
-            return texts
-        guarded += sum(map(is_formula, texts))
-        return list(map(guard, texts))
-
+    count = guarded = 0
+    rows = chain([columns], rows)
     with _open_text(path) as file:
         writer = csv.writer(file, delimiter=delimiter)
-        writer.writerow(safe(columns))
-        count = 0
-        for row in rows:
-            writer.writerow(safe(row))
-            count += 1
-    return Written(count, guarded)
+        while batch := list(islice(rows, _BATCH_CELLS // len(columns) + 1)):
+            # Column by column, since most columns need no work at all.
+            cells = [cell_texts(column) for column in zip(*batch, strict=True)]
+            for at, column in enumerate(() if verbatim else cells):
+                if may_hold_formula(column):
+                    guarded += sum(map(is_formula, column))
+                    cells[at] = list(map(guard, column))
+            writer.writerows(zip(*cells, strict=True))
+            count += len(batch)
+    return Written(count - 1, guarded)
 
 
 def write_records(path: Path, records: Iterable[Cell], one_a_line: bool) -> int:

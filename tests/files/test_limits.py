@@ -1,0 +1,84 @@
+"""Input past a limit is refused before it can take the memory."""
+
+import gzip
+import io
+import json
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import xlsxwriter
+
+from hatl.files import limits
+
+READ_UNDER_A_CAP = """
+import json, resource, sys
+from hatl import HatlError
+from hatl.files import read_items
+resource.setrlimit(resource.RLIMIT_DATA, (768 << 20, 768 << 20))
+for path in sys.argv[1:]:
+    try:
+        read_items(path)
+        print("accepted")
+    except HatlError as error:
+        print(error)
+"""
+
+
+def huge_png(picture):
+    head = b"IHDR" + struct.pack(">II", 60_000, 60_000) + picture[24:29]
+    return picture[:12] + head + struct.pack(">I", zlib.crc32(head)) + picture[33:]
+
+
+def far_flung_workbook():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "text")
+        sheet.write("XFD1048576", "x")
+    return file.getvalue()
+
+
+def repetitive_parquet():
+    file = io.BytesIO()
+    column = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 500_000])
+    pq.write_table(pa.table({"text": column}), file, store_schema=False)
+    return file.getvalue()
+
+
+def array_header(shape):
+    file = io.BytesIO()
+    np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
+    return file.getvalue()
+
+
+def test_each_limit_gives_a_refusal_under_a_memory_cap(save, picture, monkeypatch):
+    long_cell = "x" * (limits.MAX_CELL_CHARACTERS + 1)
+    cases = {
+        "items.csv": ("text\n" + "a\n" * (limits.MAX_ITEMS + 1), "too many items"),
+        "items.jsonl": ("{}\n" * (limits.MAX_ITEMS + 1), "too many items"),
+        "items.json": ("[" + "{}," * limits.MAX_ITEMS * 2 + "{}]", "too many"),
+        "columns.csv": ("a," * 30_000 + "a\n" + "b," * 30_000 + "b\n", "too many columns"),
+        "classes.csv": ("text,label\n" + "".join(f"a b,c{n}\n" for n in range(3000)), "too many classes"),
+        "cell.csv": (f"id,text\n1,{long_cell}\n", "line 2: a cell is too long"),
+        "cell.jsonl": (json.dumps({"text": long_cell}), "too many characters"),
+        "deep.jsonl": ('{"text": "a", "b": ' + "[" * 60 + "]" * 60 + "}", "nested too deeply"),
+        "deeper.json": ("[" * 500_000, "nested too deeply"),
+        "keys.jsonl": ("".join(f'{{"k{n}": 1}}\n' for n in range(15_000)), "too many different keys"),
+        "bomb.csv.gz": (gzip.compress(bytes(8 * limits.MIB)) * 500, "too large unpacked"),
+        "bomb.zip": ({"a.csv": bytes(70 * limits.MIB)}, "too large unpacked"),
+        "pixels.zip": ({"a.png": huge_png(picture())}, "a.png has too many pixels"),
+        "far.xlsx": (far_flung_workbook(), "XFD1048576"),
+        "bomb.parquet": (repetitive_parquet(), "too large"),
+        "claim.npy": (array_header((10**6, 10**6)), "damaged"),
+    }
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    paths = [save(name, content) for name, (content, _) in cases.items()]
+    run = subprocess.run([sys.executable, "-c", READ_UNDER_A_CAP, *paths], capture_output=True, text=True)
+    assert run.stderr == ""
+    for (name, (_, cause)), message in zip(cases.items(), run.stdout.splitlines(), strict=True):
+        assert cause in message, name
