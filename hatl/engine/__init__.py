@@ -3,9 +3,23 @@
 from hatl.engine.advisers import Adviser
 from hatl.engine.audit import Audit
 from hatl.engine.clusters import Branch, Cluster, Effect
+from hatl.engine.goal import Goal, Plan
 from hatl.engine.learner import Learner
 from hatl.engine.pool import Pool
 from hatl.engine.strategies import STRATEGIES
 from hatl.engine.strategy import Answers, Strategy
 
-__all__ = ["STRATEGIES", "Adviser", "Answers", "Audit", "Branch", "Cluster", "Effect", "Learner", "Pool", "Strategy"]
+__all__ = [
+    "STRATEGIES",
+    "Adviser",
+    "Answers",
+    "Audit",
+    "Branch",
+    "Cluster",
+    "Effect",
+    "Goal",
+    "Learner",
+    "Plan",
+    "Pool",
+    "Strategy",
+]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from hatl.engine.estimates import contradicted
-from hatl.engine.likeness import bump
+from hatl.engine.neighbours import bump
 from hatl.engine.pool import Arrays, some_rows
 from hatl.engine.posterior import Posterior
 from hatl.engine.space import Space
@@ -27,7 +27,7 @@ class Adviser(NamedTuple):
 def assess(posterior: Posterior, answers: Answers, names: list[str]) -> list[Adviser]:
     opinions, source_distances = posterior.opinions, distances(posterior.space)
     latest = answers.select(slice(-1024, None))
-    views, found = opinions.views(latest.items), []
+    views, found = opinions.views(latest.items).transpose(1, 0, 2), []
     for number, name in enumerate(names):
         own = opinions.adviser == number
         trust = min(float(posterior.trust[own].sum()), 1.0)

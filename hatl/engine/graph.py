@@ -3,10 +3,9 @@
 import numpy as np
 from scipy import linalg, sparse
 
+from hatl.engine.neighbours import Index, for_neighbours
 
-def closeness(squared_gaps: np.ndarray) -> np.ndarray:
-    """Weights (n, k) for each row's neighbours, on the scale of its farthest one."""
-    return np.exp(-2 * squared_gaps / (squared_gaps[:, -1:] + 1e-9))
+NEIGHBOURS = 30
 
 
 def adjacency(near: np.ndarray, weights: np.ndarray, n_columns: int) -> sparse.csr_array:
@@ -15,10 +14,16 @@ def adjacency(near: np.ndarray, weights: np.ndarray, n_columns: int) -> sparse.c
     return sparse.csr_array((weights.ravel(), near.ravel(), k * np.arange(n + 1)), shape=(n, n_columns))
 
 
-def normalised(near: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
-    """The symmetric graph D^-1/2 W D^-1/2, whose eigenvalues lie within -1 and 1."""
-    links = adjacency(near, weights, len(near))
-    links = links + links.T
+def neighbour_graph(points: np.ndarray, rng: np.random.Generator) -> sparse.csr_array:
+    """The symmetric graph D^-1/2 W D^-1/2 of `points` (n, d), whose eigenvalues lie within -1 and 1."""
+    n, index = len(points), Index(for_neighbours(points), rng)
+    near = index.search(index.points, min(NEIGHBOURS, n // 4 + 1, n - 1) + 1)[0]
+    others = near != np.arange(n)[:, None]
+    by_rank = np.where(others, 1 / np.maximum(others.cumsum(1), 1), 0)
+    links = adjacency(near, by_rank, n)
+    # A link that only one end claims often crosses classes, so it gets just enough to keep the graph whole.
+    one_way = adjacency(near, np.where(by_rank >= 0.1, by_rank, 0), n)
+    links = links.multiply(links.T).sqrt() + 0.05 * (one_way + one_way.T)
     scale = sparse.diags_array((links.sum(1) + 1e-12) ** -0.5)
     return (scale @ links @ scale).astype(np.float32).tocsr()
 

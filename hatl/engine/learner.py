@@ -127,7 +127,7 @@ class Learner:
         items = self._rows(items)
         result = np.empty((len(items), len(self.classes)))
         for part in chunks(len(items)):
-            chances, labels = self._chances(items[part])
+            chances, labels = self._chances(items[part]), self._label_numbers(items[part])
             # Where a strategy's label is not the posterior's likeliest class, the two classes change places.
             rows, likeliest = np.arange(len(labels)), chances.argmax(1)
             best = chances[rows, likeliest]
@@ -139,17 +139,20 @@ class Learner:
     def confidences(self, items: Rows | None = None) -> np.ndarray:
         """The estimated chance that each label is right. It is exactly 1 for answered items only."""
         items = self._rows(items)
-        parts = (self._chances(items[part]) for part in chunks(len(items)))
-        right = np.concatenate([chances[np.arange(len(labels)), labels] for chances, labels in parts])
+        right = np.empty(len(items))
+        for part in chunks(len(items)):
+            chances = self._chances(items[part])
+            choices = chances.argmax(1) if isinstance(self._strategy, Auto) else self._label_numbers(items[part])
+            right[part] = chances[np.arange(len(chances)), choices]
         return np.where(self._available[items], np.minimum(right, 1 - 1e-6), 1)
 
     def estimated_error(self) -> float:
         """The share of `labels()` thought to be wrong."""
-        return self._estimates.unanswered_error(self._sample_labels) * (1 - self._answers.size / self._pool.n_items)
+        return self._estimates.unanswered_error(self._sample_choices) * (1 - self._answers.size / self._pool.n_items)
 
     def error_range(self) -> tuple[float, float] | None:
         """Where that share probably lies, or None while there are too few answers to know."""
-        return self._estimates.error_range(self._sample_labels)
+        return self._estimates.error_range(self._sample_choices)
 
     def class_shares(self) -> np.ndarray:
         """(n_classes, 3): each class's estimated share of the pool, with a low and a high bound."""
@@ -178,11 +181,8 @@ class Learner:
         if self._available[rows].any():
             raise HatlError(f"item {item} has no answer")
         sample = self._estimates.sample
-        if isinstance(self._strategy, Auto):
-            without = self._posterior.sample_scores_without(item)[self._available[self._posterior.sample().items]]
-        else:
-            self._twin.learn(self._without(rows))
-            without = self._twin.scores(sample) if len(sample) else np.zeros((0, 1))
+        self._twin.learn(self._without(rows))
+        without = self._twin.scores(sample) if len(sample) else np.zeros((0, 1))
         scale = self._estimates.n_unanswered / max(len(sample), 1)
         changed = round(scale * np.count_nonzero(without.argmax(1) != self._sample_labels))
         cluster = self.cluster(self._tree.covering(self._pruning.nodes, self._tree.item_leaves[rows])[0])
@@ -246,11 +246,11 @@ class Learner:
             labels[imputed[part]] = self._strategy.scores(items[imputed[part]]).argmax(1)
         return labels
 
-    def _chances(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The posterior's probabilities, with answered items certain, and the strategy's labels."""
+    def _chances(self, items: np.ndarray) -> np.ndarray:
+        """The posterior's probabilities, with answered items certain."""
         chances, answered = self._estimates.probabilities(items), ~self._available[items]
         chances[answered] = np.eye(len(self.classes))[self._answer_of[items[answered]]]
-        return chances, chances.argmax(1) if isinstance(self._strategy, Auto) else self._label_numbers(items)
+        return chances
 
     def _named(self, suspects: list[tuple[int, int, float]]) -> list[tuple[int, Any, float]]:
         return [(row, self.classes.tolist()[label], chance) for row, label, chance in suspects]
@@ -283,6 +283,13 @@ class Learner:
 
     @cached_property
     def _sample_labels(self) -> np.ndarray:
-        if isinstance(self._strategy, Auto):
-            return self._estimates.evidence.unanswered.scores.argmax(1)
         return self._label_numbers(self._estimates.sample)
+
+    @property
+    def _sample_choices(self) -> np.ndarray:
+        """The classes whose probabilities say how likely the sample's labels are to be right."""
+        return (
+            self._estimates.evidence.unanswered.scores.argmax(1)
+            if isinstance(self._strategy, Auto)
+            else self._sample_labels
+        )

@@ -1,56 +1,111 @@
-"""The notions of likeness between items, as fixed features whose weights the answers set."""
+"""The notions of likeness between items, as fixed features that each kernel weights in its own way."""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
-from hatl.engine.graph import smoothest_modes
-from hatl.engine.neighbours import k_means, squared_distances
-from hatl.engine.pool import Arrays
-from hatl.engine.space import Space
+from hatl.engine.graph import neighbour_graph, smoothest_modes
+from hatl.engine.neighbours import bump, k_means, membership, nearest, unit
+from hatl.engine.opinions import Opinions
+from hatl.engine.pool import Arrays, some_rows
+from hatl.engine.space import Space, covariance_power, standardised
 
-LANDMARKS = 384
-MODES = 256
+P = dict(lm=256, modes=192, kw=[2, 0.7, 1, 1, 0.5, 1, 0.5], k0=0.7, const=0.1, opk=0.12, dmul=3, dmin=0.2, noise=0.15)
 
 
-def bump(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    return np.exp(-np.sqrt(squared_distances(points, landmarks)))
+class Described(NamedTuple):
+    features: np.ndarray  # (n, n_features)
+    views: np.ndarray  # (n, n_views, n_classes)
 
 
 class Likeness:
-    """Each row of `spectra` (n_kernels, n_features) weights the features to make one kernel of variance 1."""
+    """Each row of `spectra` (n_kernels, n_features) weights the features to make a kernel of mean variance 1.
 
-    def __init__(self, space: Space) -> None:
-        self.space = space
-        self.parts = space.pool.prepare("likeness", self._fit)
-        self.spectra = self.parts["spectra"]
+    In order: two linear kernels, one of distance, two widths of diffusion on each of two graphs, a constant,
+    and the grouping of each adviser. `cloud_weights` (n_features,) picks and scales the features for a `Mixture`.
+    """
+
+    def __init__(self, space: Space, opinions: Opinions) -> None:
+        self.space, self.opinions = space, opinions
+        self._parts = space.pool.prepare("likeness", self._fit)
+        self.groupers = np.unique(opinions.grouper)
+        spectra, groupings = self._parts["spectra"], self.groupers[:, None] == opinions.grouper
+        self.spectra = linalg.block_diag(spectra, groupings).astype(np.float32)
+        self.cloud_weights = np.r_[self._parts["cloud_weights"], np.zeros(len(opinions.grouper))].astype(np.float32)
+
+    def first_mix(self) -> np.ndarray:
+        """(n_kernels + 1,) the weight of each kernel before any answer, and then the noise."""
+        kw = np.array(P["kw"](self.space.pool.n_classes) if callable(P["kw"]) else P["kw"])
+        groupings = np.full(len(self.groupers), P["opk"] / max(len(self.groupers), 1))
+        # Where the views agree, they are probably right and leave little to correct.
+        to_correct = np.clip(P["dmul"] * self.opinions.dispute, P["dmin"], 1)
+        return (
+            np.r_[to_correct * np.r_[P["k0"] * kw / kw.sum(), P["const"], groupings], P["noise"]]
+            / self.space.pool.n_classes
+        )
+
+    def describe(self, items: np.ndarray) -> Described:
+        points, parts = self.space.points(items), self._parts
+        bumps = (bump(points, parts["landmarks"]) - parts["bump_centre"]) @ parts["bump_axes"]
+        views, groupings = self.opinions.at(items, points)
+        modes, ones = self.space.carry(parts["modes"], items), np.ones((len(items), 1), np.float32)
+        return Described(np.concatenate([points @ parts["axes"], bumps, modes, ones, groupings], axis=1), views)
 
     def _fit(self) -> Arrays:
-        space, rng = self.space, self.space.pool.rng("likeness")
-        points = space.points(space.nodes)
+        space, rng, n_classes = self.space, self.space.pool.rng("likeness"), self.space.pool.n_classes
+        points = space.node_points
         variances, axes = linalg.eigh(points.T @ points / len(points))
         variances = np.maximum(variances, 0)
-        linear = axes / (variances + 0.3 * variances.mean() + 1e-9) ** 0.25
-        landmarks = k_means(points, LANDMARKS, rng, 2)
-        values, axes = linalg.eigh(bump(landmarks, landmarks))
-        whitener = axes / np.sqrt(np.maximum(values, 1e-4))
-        bumps = bump(points[:4096], landmarks)
-        roughness, modes = smoothest_modes(space.graph, MODES, rng)
-        modes -= modes.mean(0)
-        modes /= np.sqrt(modes**2 @ (roughness + 0.05) ** -2 + 1e-12)[:, None]
-        energies = [(points @ linear).var(0), (bumps @ whitener).var(0), modes.var(0)]
-        shapes = [np.ones((1, len(linear))), np.ones((1, len(whitener))), (roughness + np.c_[[0.02, 0.15]]) ** -2]
-        spectra = [shape / (shape @ energy + 1e-9)[:, None] for shape, energy in zip(shapes, energies, strict=True)]
+        linear = [(variances + 0.3 * variances.mean() + 1e-9) ** -0.5, variances]
+
+        landmarks = k_means(points, P["lm"], rng, 2)
+        values, bump_axes = linalg.eigh(bump(landmarks, landmarks))
+        bump_axes /= np.sqrt(np.maximum(values, 1e-3))
+        bumps = bump(points[some_rows(len(points), 4096, rng)], landmarks)
+
+        n_modes = int(np.clip(3 * n_classes, P["modes"], 384))
+        first = _diffusion(space.graph, n_modes, rng)
+        second = _diffusion(neighbour_graph(_evened(points, first, n_classes, rng), rng), n_modes, rng)
+
+        blocks = [_scaled(linear, variances), _scaled([np.ones(len(values))], (bumps @ bump_axes).var(0))]
+        clouds = [np.ones(len(variances)), np.zeros(len(values))]
+        for graph, n_leading in ((first, 48), (second, max(64, 2 * n_classes))):
+            energies, leading = graph.modes.var(0), np.arange(len(graph.roughness)) < n_leading
+            blocks.append(_scaled([(graph.roughness + width) ** -2 for width in (0.02, 0.15)], energies))
+            clouds.append(0.35 * np.sqrt(_scaled([leading * (graph.roughness + 0.05) ** -2], energies)[0]))
         return {
-            "linear": linear,
+            "axes": axes,
             "landmarks": landmarks,
-            "whitener": whitener,
             "bump_centre": bumps.mean(0),
-            "modes": modes,
-            "spectra": linalg.block_diag(*spectra, [[1]]).astype(np.float32),
+            "bump_axes": bump_axes,
+            "modes": np.hstack([first.modes, second.modes]),
+            "spectra": linalg.block_diag(*blocks, [[1]]),
+            "cloud_weights": np.concatenate([*clouds, [0]]),
         }
 
-    def features(self, items: np.ndarray) -> np.ndarray:
-        points, parts = self.space.points(items), self.parts
-        bumps = (bump(points, parts["landmarks"]) - parts["bump_centre"]) @ parts["whitener"]
-        modes = self.space.from_nodes(items) @ parts["modes"]
-        return np.hstack([points @ parts["linear"], bumps, modes, np.ones((len(items), 1), np.float32)])
+
+class Diffusion(NamedTuple):
+    roughness: np.ndarray  # (n_modes,)
+    modes: np.ndarray  # (n_nodes, n_modes)
+
+
+def _diffusion(graph: sparse.csr_array, n_modes: int, rng: np.random.Generator) -> Diffusion:
+    """The graph's modes, with rows scaled so that nodes with few links are as much like their neighbours as others."""
+    roughness, modes = smoothest_modes(graph, n_modes, rng)
+    modes = modes - modes.mean(0)
+    return Diffusion(roughness, modes / np.sqrt(modes**2 @ (roughness + 0.04) ** -2 + 1e-12)[:, None])
+
+
+def _evened(points: np.ndarray, graph: Diffusion, n_classes: int, rng: np.random.Generator) -> np.ndarray:
+    """The points, shrunk in the directions in which the graph's clusters vary within: those seldom part classes."""
+    positions = unit((graph.modes / (graph.roughness + 0.05))[:, : max(4 * n_classes, 40)])
+    centres = k_means(positions, min(max(16, 2 * n_classes), len(points) // 8 + 1), rng, 10)
+    _, clusters, sizes = np.unique(nearest(positions, centres), return_inverse=True, return_counts=True)
+    means = membership(clusters, len(sizes)) @ points / sizes[:, None].astype(np.float32)
+    return standardised(points @ covariance_power(points - means[clusters], -0.5, 0.2))
+
+
+def _scaled(shapes: list[np.ndarray], energies: np.ndarray) -> np.ndarray:
+    """The weightings `shapes`, each scaled to a mean variance of 1 on features whose variances are `energies`."""
+    return np.array([shape / (shape @ energies + 1e-6) for shape in shapes])

@@ -25,6 +25,17 @@ def unit(X: np.ndarray) -> np.ndarray:
     return X / (np.sqrt(squared_norms(X))[:, None] + 1e-12)
 
 
+def for_neighbours(points: np.ndarray) -> np.ndarray:
+    """In many dimensions, angles tell neighbours apart better than distances do."""
+    return unit(points) if points.shape[1] > 32 else points
+
+
+def bump(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """(len(A), len(B)) the Laplace kernel, for points whose mean squared length is about 1."""
+    values = squared_distances(A, B)
+    return np.exp(np.negative(np.sqrt(values, out=values), out=values), out=values)
+
+
 def nearest(X: Matrix, centres: Matrix) -> np.ndarray:
     """(len(X),) the number of each row's nearest centre."""
     half_norms = squared_norms(centres) / 2

@@ -1,44 +1,101 @@
-"""Fallible guesses for every target item: the user's own, and several readings of each source."""
+"""What the advisers, the sources and then the given opinions, say of every item."""
 
 import numpy as np
 
-from hatl.engine.graph import spread
 from hatl.engine.pool import Arrays, some_rows
-from hatl.engine.space import Space
+from hatl.engine.readings import LINEAR_ROWS, Reading, read_opinion, read_source
+from hatl.engine.space import Space, standardised
+
+MAX_SOURCE_CLASSES = 500
+GROUPING_FEATURES = 128  # for all advisers together
+P = dict(total=0.85, dmul=3, dmin=0.2)
 
 
 class Opinions:
-    """Views are numbered; `adviser` (n_views,) says which source, or after those which given opinion, each is from."""
+    """Each adviser gives several views, from which the answers choose, and a grouping of the items.
+
+    A view is class probabilities less their mean. `adviser` and `first_trust` are (n_views,).
+    A grouping is features on which items that the adviser treats alike lie close, whatever it calls them: it is how
+    a source with wrong or other classes helps. `grouper` names the adviser of each of those features.
+    """
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        parts = space.pool.prepare("opinions", self._fit)
-        self.at_nodes, self.first_trust, self.adviser = parts["at_nodes"], parts["first_trust"], parts["adviser"]
+        parts = space.pool.prepare("opinions", self._read)
+        self.adviser, self.first_trust, self.grouper = parts["adviser"], parts["first_trust"], parts["grouper"]
+        self.dispute = float(parts["dispute"])  # how often two views differ; 1 without views
+        self._slopes, self._rest = parts["slopes"], parts["rest"]
 
-    def _fit(self) -> Arrays:
-        from sklearn.linear_model import LogisticRegression
-
-        space, pool, guesses, advisers = self.space, self.space.pool, [], []
-        for number, rows in enumerate(space.sources):
-            rows = np.intersect1d(rows, pool.usable_source)
-            rows = rows[some_rows(len(rows), 4000, pool.rng("opinions"))]
-            if len(np.unique(pool.y_source[rows])) > 1:
-                model = LogisticRegression(C=10, max_iter=200).fit(space.source_points(rows), pool.y_source[rows])
-                guesses.append(np.zeros((len(space.nodes), pool.n_classes)))
-                guesses[-1][:, model.classes_] = model.predict_proba(space.points(space.nodes))
-                advisers.append(number)
-        guesses += [opinion[space.nodes] for opinion in pool.opinions]
-        advisers += [len(space.sources) + number for number in range(len(pool.opinions))]
-        views = [view for guess in guesses for view in (guess, spread(space.graph, guess, 0.9))]
-        views = np.reshape(views, (-1, len(space.nodes), pool.n_classes)).astype(np.float32)
-        return {
-            "at_nodes": views - views.mean(2, keepdims=True),
-            "first_trust": np.full(len(views), 0.85 / max(len(views), 1)),
-            "adviser": np.repeat(advisers, 2).astype(int),
-        }
+    def at(self, items: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The views (len(items), n_views, n_classes) and the grouping features of items, given their points."""
+        pool, n_views = self.space.pool, len(self.adviser)
+        values = points @ self._slopes + self.space.carry(self._rest, items)
+        views = values[:, : n_views * pool.n_classes].reshape(len(items), n_views, pool.n_classes)
+        for number, opinion in enumerate(pool.opinions):  # a given opinion's first view is known for every item
+            views[:, np.searchsorted(self.adviser, pool.n_sources + number)] = (
+                _normalised(opinion[items]) - 1 / pool.n_classes
+            )
+        return views, values[:, n_views * pool.n_classes :]
 
     def views(self, items: np.ndarray) -> np.ndarray:
-        """(n_views, len(items), n_classes), each row summing to 0."""
-        carry = self.space.from_nodes(items)
-        shape = (len(self.at_nodes), len(items), self.space.pool.n_classes)
-        return np.reshape([carry @ view for view in self.at_nodes], shape).astype(np.float32)
+        return self.at(items, self.space.points(items))[0]
+
+    def _read(self) -> Arrays:
+        space, n_classes = self.space, self.space.pool.n_classes
+        advice = self._advice()
+        views, weights, advisers, groupings, groupers = [], [], [], [], []
+        for adviser, (classes, readings) in advice.items():
+            total, shared = sum(reading.weight for reading in readings), classes < n_classes
+            blend = sum(reading.weight * reading.probabilities for reading in readings) / total
+            groupings.append(_principal(blend, max(GROUPING_FEATURES // len(advice), 4)))
+            groupers += [adviser] * groupings[-1].shape[1]
+            for probabilities, weight in readings if shared.any() else ():
+                # A class that the adviser lacks is neither favoured nor ruled out.
+                view = np.zeros((len(space.nodes), n_classes), np.float32)
+                view[:, classes[shared]] = probabilities[:, shared] - 1 / len(classes)
+                views.append(view - view.mean(1, keepdims=True))
+                weights.append(weight / total)
+                advisers.append(adviser)
+        shares = np.array(weights) / max(sum(weights), 1)
+        votes = np.reshape([view.argmax(1) for view in views], (len(views), len(space.nodes)))
+        dispute = shares @ np.mean(votes[:, None] != votes, axis=2) @ shares if views else 1
+        # Items that are not nodes take the linear part of these values from their own points, and only the rest from nodes.
+        values = np.hstack([np.zeros((len(space.nodes), 0), np.float32), *views, *groupings])
+        points = space.node_points
+        slopes = np.linalg.solve(points.T @ points + np.eye(points.shape[1]), points.T @ values).astype(np.float32)
+        return {
+            "adviser": np.array(advisers, int),
+            "first_trust": shares,
+            "grouper": np.array(groupers, int),
+            "dispute": np.array(dispute),
+            "slopes": slopes,
+            "rest": values - points @ slopes,
+        }
+
+    def _advice(self) -> dict[int, tuple[np.ndarray, list[Reading]]]:
+        """For each adviser that has something to say: the classes that it knows, and its readings."""
+        space, pool, advice = self.space, self.space.pool, {}
+        for adviser, rows in enumerate(space.sources):
+            rows = rows[pool.y_source[rows] >= 0]
+            commonest = np.argsort(-np.bincount(pool.y_source[rows]), kind="stable")[:MAX_SOURCE_CLASSES]
+            rows = rows[np.isin(pool.y_source[rows], commonest)]
+            rows = rows[some_rows(len(rows), LINEAR_ROWS, pool.rng("source rows"))]
+            classes, labels = np.unique(pool.y_source[rows], return_inverse=True)
+            if len(classes) > 1:
+                advice[adviser] = classes, read_source(space, rows, labels)
+        for adviser, opinion in enumerate(pool.opinions, pool.n_sources):
+            advice[adviser] = np.arange(pool.n_classes), read_opinion(space, _normalised(opinion[space.nodes]))
+        return advice
+
+
+def _normalised(opinion: np.ndarray) -> np.ndarray:
+    """Rows that sum to 1; a row of zeros has no guess."""
+    opinion = opinion + np.float32(1e-20)
+    return opinion / opinion.sum(1, keepdims=True)
+
+
+def _principal(values: np.ndarray, at_most: int) -> np.ndarray:
+    centred = values - values.mean(0)
+    if np.abs(centred).max() < 1e-4:  # it says the same of every item, and rounding errors must not be blown up
+        return centred[:, :0]
+    return standardised(centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :at_most])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,10 @@ class Pool:
     @property
     def n_items(self) -> int:
         return self.X.shape[0]
+
+    @cached_property
+    def n_sources(self) -> int:
+        return int(self.source_of.max(initial=-1)) + 1
 
     @property
     def usable_source(self) -> np.ndarray:

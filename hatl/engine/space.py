@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from hatl.engine import graph
-from hatl.engine.neighbours import Index, k_means, nearest, squared_norms, unit
+from hatl.engine.neighbours import Index, for_neighbours, k_means, nearest, squared_norms
 from hatl.engine.pool import Arrays, Matrix, Pool, chunks, dense, some_rows
 from hatl.engine.tree import Tree, ward
 
 MAX_DIMENSIONS = 512  # wider inputs are projected
 PROJECTED_DIMENSIONS = 256
-MAX_NODES = 20_000
-NEIGHBOURS = 10
+NODES_PER_CLASS, MIN_NODES, MAX_NODES = 150, 8192, 24_000
+CARRYING_NODES = 4
 TREE_LEAVES = 512
 
 
@@ -22,12 +22,12 @@ class Space:
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        self.nodes = some_rows(pool.n_items, MAX_NODES, pool.rng("nodes"))
+        self.nodes = some_rows(
+            pool.n_items, int(np.clip(NODES_PER_CLASS * pool.n_classes, MIN_NODES, MAX_NODES)), pool.rng("nodes")
+        )
         frame = pool.prepare("frame", self._fit_frame)
-        self._axes, self._centre, self._scale = frame.get("axes"), frame["centre"], frame["scale"]
-        links = pool.prepare("links", self._link)
-        self._near, self._weights = links["near"], links["weights"]
-        self._node_links = links["node_near"], links["node_weights"]
+        self._axes, self._centre, self.scale = frame.get("axes"), frame["centre"], frame["scale"]
+        self._links = pool.prepare("links", self._link) if len(self.nodes) < pool.n_items else None
 
     def _fit_frame(self) -> Arrays:
         rows, frame = self.pool.X[self.nodes], {}
@@ -42,7 +42,7 @@ class Space:
 
     def place(self, rows: Matrix) -> np.ndarray:
         """Input rows as dense points. The target's have mean 0 and a mean squared length of 1."""
-        return (dense(rows if self._axes is None else rows @ self._axes) - self._centre) / self._scale
+        return (dense(rows if self._axes is None else rows @ self._axes) - self._centre) / self.scale
 
     def points(self, items: np.ndarray) -> np.ndarray:
         return self.place(self.pool.X[items])
@@ -56,7 +56,7 @@ class Space:
     @cached_property
     def sources(self) -> list[np.ndarray]:
         """The rows of each source."""
-        return [np.flatnonzero(self.pool.source_of == source) for source in np.unique(self.pool.source_of)]
+        return [np.flatnonzero(self.pool.source_of == source) for source in range(self.pool.n_sources)]
 
     @cached_property
     def _source_frames(self) -> tuple[np.ndarray, np.ndarray]:
@@ -67,27 +67,35 @@ class Space:
             centres[source], scales[source] = centre_and_scale(self.place(self.pool.X_source[rows]))
         return centres, scales
 
-    def _link(self) -> Arrays:
-        index = Index(for_neighbours(self.points(self.nodes)), self.pool.rng("index"))
-        k = min(NEIGHBOURS + 1, len(self.nodes))
-        near, gaps = index.search(index.points, k)
-        own = near == np.arange(len(near))[:, None]
-        links = {"node_near": near, "node_weights": np.where(own, 0, graph.closeness(gaps))}
-        if len(self.nodes) == self.pool.n_items:
-            return links | {"near": self.nodes[:, None], "weights": np.ones((len(near), 1), np.float32)}
-        near, weights = np.empty((self.pool.n_items, 4), np.int32), np.empty((self.pool.n_items, 4), np.float32)
-        for part in chunks(self.pool.n_items, 100_000):
-            near[part], gaps = index.search(for_neighbours(self.place(self.pool.X[part])), 4)
-            weights[part] = graph.closeness(gaps)
-        return links | {"near": near, "weights": weights / weights.sum(1, keepdims=True)}
+    @cached_property
+    def node_points(self) -> np.ndarray:
+        return self.points(self.nodes)
 
     @cached_property
     def graph(self) -> sparse.csr_array:
-        return graph.normalised(*self._node_links)
+        return graph.neighbour_graph(self.node_points, self.pool.rng("graph"))
 
-    def from_nodes(self, items: np.ndarray) -> sparse.csr_array:
-        """(len(items), n_nodes): multiplying by it carries values from the nodes to the items."""
-        return graph.adjacency(self._near[items], self._weights[items], len(self.nodes))
+    def _link(self) -> Arrays:
+        """Every item's nearest nodes, and the weight of each."""
+        index, shape = (
+            Index(for_neighbours(self.node_points), self.pool.rng("index")),
+            (self.pool.n_items, CARRYING_NODES),
+        )
+        near, weights = np.empty(shape, np.int16), np.empty(shape, np.float32)
+        for part in chunks(self.pool.n_items, 32_768):
+            near[part], gaps = index.search(for_neighbours(self.place(self.pool.X[part])), CARRYING_NODES)
+            closeness = np.exp(-2 * gaps / (gaps[:, -1:] + 1e-9))
+            weights[part] = closeness / closeness.sum(1, keepdims=True)
+        return {"near": near, "weights": weights}
+
+    def carry(self, values: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """(len(items), m): `values` (n_nodes, m) at the items, averaged over near nodes where not all are nodes."""
+        if self._links is None:
+            return values[items]
+        near, weights = self._links["near"][items], self._links["weights"][items]
+        if len(items) == 1:  # building a sparse matrix would take longer than the rest of an answer
+            return weights @ values[near[0]]
+        return graph.adjacency(near, weights, len(values)) @ values
 
     def tree(self) -> Tree:
         """A Ward tree over k-means cells of source and target."""
@@ -95,7 +103,7 @@ class Space:
         def build() -> Arrays:
             rng, source_rows = self.pool.rng("tree"), np.arange(len(self.pool.y_source))
             sample = source_rows[some_rows(len(source_rows), len(self.nodes), rng)]
-            centres = k_means(np.vstack([self.points(self.nodes), self.source_points(sample)]), TREE_LEAVES, rng, 3)
+            centres = k_means(np.vstack([self.node_points, self.source_points(sample)]), TREE_LEAVES, rng, 3)
             cells = [nearest(self.place(self.pool.X[part]), centres) for part in chunks(self.pool.n_items)]
             cells += [nearest(self.source_points(source_rows[part]), centres) for part in chunks(len(source_rows))]
             used, leaves = np.unique(np.concatenate(cells), return_inverse=True)
@@ -115,12 +123,18 @@ class Space:
         return items, plane[: len(items)], source_rows, plane[len(items) :]
 
 
+def standardised(points: np.ndarray) -> np.ndarray:
+    centre, scale = centre_and_scale(points)
+    return ((points - centre) / scale).astype(np.float32)
+
+
+def covariance_power(points: np.ndarray, power: float, shrinkage: float) -> np.ndarray:
+    """(d, d): a power of the second moments of `points`, with `shrinkage` times their mean variance added."""
+    variances, axes = np.linalg.eigh(points.T @ points / len(points))
+    return (axes * (np.maximum(variances, 0) + shrinkage * variances.mean() + 1e-12) ** power) @ axes.T
+
+
 def centre_and_scale(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centre = points.mean(0, dtype=float)
     scale = np.sqrt(squared_norms(points - centre).mean())
     return centre.astype(np.float32), np.array(scale if scale > 1e-30 else 1, np.float32)
-
-
-def for_neighbours(points: np.ndarray) -> np.ndarray:
-    """In many dimensions, angles tell neighbours apart better than distances do."""
-    return unit(points) if points.shape[1] > 32 else points

@@ -28,9 +28,15 @@ class Answers(NamedTuple):
     def followed_by(self, later: "Answers") -> "Answers":
         return Answers(*map(np.concatenate, zip(self, later, strict=True)))
 
+    def shared_start(self, other: "Answers") -> int:
+        """How many of the first answers are the same in both."""
+        n = min(self.size, other.size)
+        differs = np.logical_or.reduce([mine[:n] != theirs[:n] for mine, theirs in zip(self, other, strict=True)])
+        return int(differs.argmax()) if differs.any() else n
+
     def starts_with(self, earlier: "Answers") -> bool:
         """Whether these only add to `earlier`, so that a strategy may go on from where it was."""
-        return all(np.array_equal(now[: earlier.size], then) for now, then in zip(self, earlier, strict=True))
+        return self.shared_start(earlier) == earlier.size
 
 
 class Strategy(Protocol):
