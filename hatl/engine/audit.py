@@ -22,7 +22,7 @@ class Audit:
     """Bounds the share of `labels()` that is wrong, at every moment at once, with probability `confidence`.
 
     `risk` (n_items,) is each label's estimated chance of being wrong. Poor risks cost answers, never validity, except
-    that exactly 0 declares a label right. `order` restores the stored `order` of an audit with the same arguments.
+    that exactly 0 declares a label right. Passing an audit's `order` and `rates` back restores it, in any release.
     The state depends on the set of records, not on their sequence.
     """
 
@@ -34,6 +34,7 @@ class Audit:
         confidence: float = 0.95,
         seed: int = 0,
         order: Sequence[int] | np.ndarray | None = None,
+        rates: Sequence[float] | np.ndarray | None = None,
     ) -> None:
         goal = Goal(max_error, confidence)
         self.max_error, self.confidence = max_error, confidence
@@ -45,8 +46,12 @@ class Audit:
             raise HatlError(f"The seed must be a whole number from 0 on, not {seed!r}.")
         self._allowed = goal.allowed(len(risk))
         unchecked = np.flatnonzero(risk)
-        rates = np.ones(len(risk))
-        rates[unchecked] = draw_rates(risk[unchecked], self._allowed)
+        if rates is None:
+            rates = np.ones(len(risk))
+            rates[unchecked] = draw_rates(risk[unchecked], self._allowed)
+        self.rates = rates = np.array(rates, dtype=float)
+        if rates.shape != risk.shape or not (np.isfinite(rates) & (rates >= 1)).all():
+            raise HatlError("An audit's rates must be one number from 1 on for each label.")
         if order is None:
             # A later audit's labels have learnt from this one's draws, so it needs fresh ones even under the same seed.
             answered = zlib.crc32(np.packbits(risk == 0).tobytes())
@@ -131,7 +136,9 @@ class Audit:
         gaps = self._open(OPEN_DRAWS + 1)
         end = gaps[-1] if len(gaps) > OPEN_DRAWS else len(self.order)
         misses = np.flatnonzero(self._missed[:end] | ~self._recorded[:end])
-        at_first = Wealth.after(misses, end, self._rates, self._clock).most_wrong(1 - self.confidence)
+        # An earlier peak of the wealth would be valid too, but then finding wrong labels could only lower the bound.
+        last_miss = np.flatnonzero(self._missed[: np.count_nonzero(self._recorded[:end])]).max(initial=0)
+        at_first = Wealth.after(misses, end, self._rates, self._clock).most_wrong(1 - self.confidence, last_miss)
         skipped = self._skipped_draws()
         unknown = len(self.order) - int(np.count_nonzero(self._recorded)) + skipped
         drawn = math.floor(np.clip(at_first + 1e-6 - self._corrected(), skipped, unknown))

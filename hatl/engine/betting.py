@@ -16,7 +16,7 @@ BANDS = 48
 
 
 def draw_rates(risk: np.ndarray, allowed: int) -> np.ndarray:
-    """How much likelier each item is to be drawn than a safe one. Stored audits are only valid under these rates.
+    """How much likelier each item is to be drawn than a safe one.
 
     The safe majority is drawn evenly: unforeseen errors could hide among the least drawn items, so those set the pace.
     """
@@ -53,9 +53,9 @@ class Wealth:
         losses = np.log1p(-BETS / rates[misses, None])
         return cls(draws, clock[draws], gone, np.cumsum(np.vstack([np.log(STAKES), losses]), axis=0))
 
-    def most_wrong(self, alpha: float) -> float:
-        """The number of labels wrong at first from which on the summed wealth has reached `1 / alpha`."""
-        started = self.draws > 0
+    def most_wrong(self, alpha: float, since: int) -> float:
+        """The fewest labels wrong at first for which the summed wealth reached `1 / alpha` after draw `since`."""
+        started = self.draws > since
         if not started.any():
             return np.inf
         draws, clock, gone = (column[started, None] for column in (self.draws, self.clock, self.gone))

@@ -38,7 +38,7 @@ def certify(learner: Learner, truth: np.ndarray, goal: Goal, seed: int = 0, budg
                 return Certified(
                     answers, learning_answers, audits, audit.bound, float(np.mean(audit.labels() != truth))
                 )
-            learner.teach(checked, truth[checked])
+            learner.teach(checked, truth[checked], at_random=True)
             answered[checked] = True
             if answers == len(truth):
                 continue

@@ -75,13 +75,12 @@ def test_the_bound_is_that_of_the_bets_played_one_by_one():
     audit = Audit(labels, risk)
     rates, wrong = draw_rates(risk, 100)[audit.order], (truth != labels)[audit.order]
     at_first = np.arange(400)[:, None]
-    wealth, refuted = np.tile(STAKES, (400, 1)), np.zeros(400, bool)
+    wealth = np.tile(STAKES, (400, 1))
     for draw, item in enumerate(audit.order[:200]):
         left = at_first - wrong[:draw].sum()
         wealth *= (1 - BETS * wrong[draw] / rates[draw]) / (1 - BETS * left / rates[draw:].sum())
-        refuted |= wealth.sum(1) >= 20
         audit.record(item, truth[item])
-    exact = refuted.argmax() - 1 - wrong[:200].sum()
+    exact = (wealth.sum(1) >= 20).argmax() - 1 - wrong[:200].sum()
     assert wrong[:200].any()
     assert exact <= round(audit.bound * 2000) <= exact + 1
 
@@ -136,6 +135,23 @@ def test_the_state_depends_only_on_the_set_of_records():
     assert (first.labels() == second.labels()).all()
 
 
+def test_stored_rates_outlive_the_rule_that_made_them():
+    labels, risk, truth = pool()
+    first = Audit(labels, risk)
+    second = Audit(labels, np.full(1000, 0.02), order=first.order, rates=first.rates)
+    for item in run(first, truth):
+        second.record(item, truth[item])
+    assert second.bound == first.bound
+
+
+def test_answers_corrected_to_disagree_take_the_proof_away():
+    labels = np.full(500, "a")
+    audit = Audit(labels, np.full(500, 0.01))
+    for item in run(audit, labels)[-25:]:
+        audit.record(item, "b")
+    assert audit.bound > 0.2
+
+
 def test_chosen_items_are_no_evidence():
     labels, risk, _ = pool()
     audit = Audit(labels, risk)
@@ -179,7 +195,15 @@ def test_the_order_is_fixed_by_the_arguments_and_fresh_after_more_answers():
 
 @pytest.mark.parametrize(
     "change",
-    [{"risk": [0.1]}, {"risk": [0.1, np.nan]}, {"risk": [0.1, 2]}, {"order": [0, 0]}, {"seed": -1}, {"max_error": 5}],
+    [
+        {"risk": [0.1]},
+        {"risk": [0.1, np.nan]},
+        {"risk": [0.1, 2]},
+        {"order": [0, 0]},
+        {"seed": -1},
+        {"rates": [1, 0.5]},
+        {"max_error": 5},
+    ],
 )
 def test_bad_arguments_are_refused(change):
     with pytest.raises(HatlError):
