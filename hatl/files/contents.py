@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import islice, pairwise
@@ -128,8 +129,10 @@ class Contents:
         rows = self.table.rows
         return len(rows) > 1 and all(row[self.column] == rows[0][self.column] for row in rows)
 
-    def has_gaps(self) -> bool:
-        return any(text == "[]" or is_missing(text) for text in set(self.table.texts(self.column)))
+    def is_unfinished(self) -> bool:
+        """Whether so much of it is empty that it looks like work to be done."""
+        counts = Counter(self.table.texts(self.column))
+        return sum(count for text, count in counts.items() if text == "[]" or is_missing(text)) > 0.3 * counts.total()
 
     def _place_of(self, text: str) -> str:
         row = next(row for row, cell in enumerate(self.table.texts(self.column)) if cell.strip() == text)

@@ -16,6 +16,7 @@ from hatl.files.items import Table
 from hatl.files.names import exported_part
 from hatl.files.options import ReadOptions
 from hatl.files.text import lines, most_lines
+from hatl.files.values import is_number
 from hatl.progress import Progress, silent
 
 _DELIMITERS = "\t,;|"
@@ -51,7 +52,16 @@ def find_delimiter(text: str) -> str | None:
     """The delimiter under which the header and the rows have one width; None for a single column."""
     scores = {delimiter: _evenness(_sample(text, delimiter)) for delimiter in _DELIMITERS}
     best = max(scores, key=lambda delimiter: scores[delimiter])
-    return best if scores[best][0] else None
+    return best if scores[best][0] else " " if _is_spaced_table(_sample(text, " ")) else None
+
+
+def _is_spaced_table(rows: list[Row]) -> bool:
+    """Measurements apart by spaces, as NumPy and R write them. Texts and sequences have no column of decimals."""
+    if len(rows) < 3 or len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+        return False
+    columns = list(zip(*rows[1:], strict=True))
+    numeric = [column for column in columns if all(map(is_number, column))]
+    return 2 * len(numeric) >= len(columns) and any("." in cell for column in numeric for cell in column)
 
 
 def is_table(text: str) -> bool:
@@ -96,7 +106,7 @@ def _evenness(rows: list[Row]) -> tuple[float, int]:
 def _dialect(text: str, delimiter: str) -> dict[str, Any]:
     dialect: dict[str, Any] = {"delimiter": delimiter, "strict": True}
     first_line = next(lines(text[:_SAMPLE_CHARACTERS]), "")
-    if delimiter != " " and first_line.count(delimiter + " ") == first_line.count(delimiter) > 0:
+    if delimiter == " " or first_line.count(delimiter + " ") == first_line.count(delimiter) > 0:
         # Typed as `id, text`: the space belongs to the delimiter, or quoted cells would fall apart.
         dialect["skipinitialspace"] = True
     if delimiter in ("\t", _NO_DELIMITER) and '"' in text and not _quotes_pair_up(text, dialect):

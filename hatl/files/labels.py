@@ -77,8 +77,8 @@ def _take_exported_labels(table: Table, cells: list[Cell]) -> bool:
     """Put in the labels that people gave in earlier exports, the latest export last. Whether there were exports."""
     parts = {part: column for column, name in enumerate(table.header) if (part := exported_part(name))}
     suffixes = sorted((suffix for part, suffix in parts if part == "label"), key=lambda text: (len(text), text))
-    for (part, suffix), column in parts.items():
-        if part == "origin" and suffix not in suffixes:  # hatl_label was renamed, or copied over the label column
+    for (held, suffix), column in parts.items():
+        if held == "origin" and suffix not in suffixes:  # hatl_label was renamed, or copied over the label column
             for row, origin in enumerate(table.texts(column)):
                 if origin.strip() and origin.strip().lower() not in PEOPLES_ORIGINS:
                     cells[row] = None

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from hatl.errors import HatlError
@@ -30,12 +31,22 @@ def read_parquet(name: str, data: bytes) -> Table:
         chunks = [group.column(column) for group in groups for column in range(layout.num_columns)]
         limits.check_unpacked(name, len(data), sum(chunk.total_uncompressed_size for chunk in chunks))
         limits.check(name, sum(chunk.num_values for chunk in chunks), limits.MAX_CELLS, "cells")
-        # As dictionaries, a long text that is repeated in every row takes its memory only once.
+        # Read as dictionaries, a long text that is repeated in every row can be measured before it is spelled out.
         leaves = [layout.schema.column(column) for column in range(layout.num_columns)]
-        texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY" and leaf.path == leaf.name]
-        return read_arrow(name, pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read(use_threads=False))
+        texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
+        arrow = pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read(use_threads=False)
+        limits.check_unpacked(name, len(data), sum(_text_bytes(chunk) for column in arrow for chunk in column.chunks))
+        return read_arrow(name, arrow)
     except (pa.ArrowException, OSError, UnicodeError):
         raise HatlError(f"{name} is damaged, or is not a Parquet file") from None
+
+
+def _text_bytes(array: Any) -> int:
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_text_bytes, array.flatten()))
+    return _text_bytes(array.values) if hasattr(array, "values") else 0
 
 
 def read_arrow(name: str, source: Any) -> Table:
@@ -46,8 +57,6 @@ def read_arrow(name: str, source: Any) -> Table:
     attachments = None
     for field, column in zip(arrow.schema, arrow.columns, strict=True):
         values = [value for chunk in column.chunks for value in _values(chunk)]
-        size = sum(len(value) for value in values if type(value) in (str, bytes))
-        limits.check_unpacked(name, size, size)
         if field.metadata and _MIXED in field.metadata:
             values = [None if value is None else json.loads(value) for value in values]
         elif attachments is None and (attachments := _embedded_files(name, values)):

@@ -92,8 +92,11 @@ def _choose_label(roles: Roles, classes: Sequence[str], as_source: bool) -> None
     maybe = [contents for contents in columns if contents.key in names.MAYBE_LABEL and contents.could_be_classes]
     if not as_source:
         # A full column called `category` or `topic` is more likely a fact about the items than the work to be done.
-        maybe = [c for c in maybe if (c.holds(classes) or not c.cells if classes else c.has_gaps())]
-        sure = [c for c in sure if c.key != "class" or not classes or c.holds(classes) or c.has_gaps()]
+        if classes:
+            maybe = [c for c in maybe if c.holds(classes) or not c.cells]
+        else:
+            maybe = [c for c in maybe if c.is_unfinished() and c.role != "nested"]
+        sure = [c for c in sure if c.key != "class" or not classes or c.holds(classes) or c.is_unfinished()]
     exported = any(map(names.exported_part, roles.table.header))
     fitting = [c for c in columns if classes and c.role != "number" and c.holds(classes)]
     unnamed = [c for c in fitting if as_source and not exported and not names.suggests_label(c.name)]

@@ -13,6 +13,7 @@ MISSING = frozenset(
     | {"#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "inf", "-inf", "infinity", "-infinity"}
 )
 
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _DECORATION = re.compile(r"^'|[$€£¥₹%]|\b(?:USD|EUR|GBP|CHF)\b")
 _NUMBER = {
     mark: re.compile(
@@ -50,6 +51,11 @@ def parse_number(text: str, decimal: str) -> float:
     """The number, or NaN. It may have a currency or per cent sign, grouped thousands, or an accountant's brackets."""
     if len(text) > _LONGEST_VALUE:
         return math.nan
+    if _PLAIN.fullmatch(text):
+        if decimal == "." or "." not in text:
+            return float(text)
+        if text[-4:-3] != ".":
+            return math.nan
     text = _DECORATION.sub("", unicodedata.normalize("NFKC", text).strip()).replace("−", "-").strip()
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()

@@ -4,6 +4,7 @@ import datetime
 import io
 import re
 import tempfile
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -22,6 +23,8 @@ from hatl.files.wording import listed, quoted
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_576, 16_384, 32_767
 _CELL_WITH_VALUE = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*(?<!/)>""")
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+_SHARED_TEXT_USE = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,10})<""")
 _SPARSEST_CELLS = 5_000_000
 
 
@@ -29,7 +32,7 @@ def read_workbook(name: str, data: bytes, options: ReadOptions) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     if data.startswith(b"PK"):
-        _check_size(name, Zip(name, io.BytesIO(data)))
+        _check_size(name, data)
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -86,15 +89,26 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _check_size(name: str, archive: Zip) -> None:
-    """The reader lays out the whole rectangle, so one far-off cell in a tiny file could take all the memory."""
-    limits.check_unpacked(name, archive.unpacked, archive.unpacked)
+def _check_size(name: str, data: bytes) -> None:
+    """The reader lays out the whole rectangle, and a shared text anew for each cell that uses it.
+
+    So a tiny file could take all the memory, with one far-off cell or one long text.
+    """
+    archive = Zip(name, io.BytesIO(data))
+    limits.check_unpacked(name, len(data), archive.unpacked)
+    lengths: list[int] = []
+    uses: Counter[bytes] = Counter()
     for path in archive.paths:
-        letters, n_rows, n_cells, rest = {b""}, 0, 0, b""
+        if "sharedstrings" in path.lower():
+            lengths = list(map(len, _SHARED_TEXT.split(archive.read(path, limits.MAX_TABLE_BYTES))[1:]))
+            continue
+        letters, n_rows, n_cells = {b""}, 0, 0
         with unpacking(name), archive.open(path) as file:
+            rest = b""
             while block := file.read(limits.MIB):
                 text = rest + block
-                rest = text[text.rfind(b"<") :][-limits.MIB :]
+                rest = text[-200:]  # a cell that the block cuts is seen with the next one
+                uses.update(_SHARED_TEXT_USE.findall(text))
                 if cells := _CELL_WITH_VALUE.findall(text):
                     columns, rows = zip(*cells, strict=True)
                     letters.update(columns)
@@ -104,6 +118,8 @@ def _check_size(name: str, archive: Zip) -> None:
         if n_rows * n_columns > max(_SPARSEST_CELLS, 100 * n_cells):
             raise HatlError(f"{name} has a stray cell far from its table, out to {last.decode()}{n_rows}: delete it")
         limits.check_shape(name, n_rows, n_columns)
+    spelled_out = sum(lengths[int(text)] * count for text, count in uses.items() if int(text) < len(lengths))
+    limits.check_unpacked(name, len(data), spelled_out)
 
 
 def write_workbook(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> int:

@@ -43,10 +43,21 @@ def far_flung_workbook():
     return file.getvalue()
 
 
+def repetitive_workbook():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet().write_column(0, 0, ["x" * 32_000] * 40_000)
+    return file.getvalue()
+
+
 def repetitive_parquet():
     file = io.BytesIO()
-    column = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["x" * 500_000])
-    pq.write_table(pa.table({"text": column}), file, store_schema=False)
+    column = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int32), ["x" * 100_000])
+    pq.write_table(
+        pa.table({"texts": pa.ListArray.from_arrays(np.arange(len(column) + 1, dtype=np.int32), column)}),
+        file,
+        store_schema=False,
+    )
     return file.getvalue()
 
 
@@ -73,6 +84,7 @@ def test_each_limit_gives_a_refusal_under_a_memory_cap(save, picture, monkeypatc
         "bomb.zip": ({"a.csv": bytes(70 * limits.MIB)}, "too large unpacked"),
         "pixels.zip": ({"a.png": huge_png(picture())}, "a.png has too many pixels"),
         "far.xlsx": (far_flung_workbook(), "XFD1048576"),
+        "bomb.xlsx": (repetitive_workbook(), "too large unpacked"),
         "bomb.parquet": (repetitive_parquet(), "too large"),
         "claim.npy": (array_header((10**6, 10**6)), "damaged"),
     }

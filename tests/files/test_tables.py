@@ -172,3 +172,7 @@ def test_a_label_merged_over_rows_is_each_rows_label(read):
         sheet.write("C2", "label")
         sheet.merge_range("C3:C4", "post")
     assert read(file.getvalue(), "a.xlsx").labels == [("post",), ("post",), ()]
+
+
+def test_measurements_apart_by_spaces_are_a_table(read, features):
+    assert features(read("width  kind\n  1.5  a\n 12.0  b\n  3.5  a\n", "a.txt"))["width"] == [1.5, 12, 3.5]
