@@ -11,6 +11,8 @@ from hatl.classifiers.classifier import Classifier
 from hatl.classifiers.network import Layer
 from hatl.errors import HatlError
 
+LENGTH = 4
+
 
 @dataclass(frozen=True)
 class Lessons:
@@ -42,7 +44,7 @@ class Lessons:
         return replace(self, X=self.X[rows], probabilities=self.probabilities[rows], answered=np.arange(len(rows) - n))
 
     def standard(self, X: Any) -> np.ndarray:
-        """Rows as a network takes them: dense, and moved so that the pool has mean 0 and a mean variance of 1."""
+        """Rows as a network takes them: dense, and centred on the pool, and of about `LENGTH`."""
         centre, spread = self._frame
         return ((_dense(X) - centre) / spread).astype(np.float32)
 
@@ -57,7 +59,7 @@ class Lessons:
     @cached_property
     def _frame(self) -> tuple[np.ndarray, float]:
         X = _dense(self.X)
-        return X.mean(0, dtype=float).astype(np.float32), float(np.sqrt(X.var(0, dtype=float).mean())) or 1
+        return X.mean(0, dtype=float).astype(np.float32), float(np.sqrt(X.var(0, dtype=float).sum())) / LENGTH or 1
 
 
 def _dense(X: Any) -> np.ndarray:

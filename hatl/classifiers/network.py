@@ -1,4 +1,4 @@
-"""A small network of rectifiers: its losses, their gradients, and descent by Adam."""
+"""A small network of rectifiers: its losses, their gradients, and descent with momentum."""
 
 from collections.abc import Callable, Container, Sequence
 from itertools import pairwise
@@ -8,9 +8,10 @@ import numpy as np
 from scipy.special import log_softmax
 
 BATCH = 64
-RATE = 0.003
-DECAY = 0.1
-DROPOUT = 0.3
+RATE = 0.1
+MOMENTUM = 0.9
+DECAY = 0.001
+DROPOUT = 0.1
 
 
 class Layer(NamedTuple):
@@ -49,7 +50,7 @@ def cross_entropy(targets: np.ndarray) -> Loss:
 
 
 def squared_error(targets: np.ndarray) -> Loss:
-    return lambda outputs: (np.mean((outputs - targets) ** 2) / 2, (outputs - targets) / targets.size)
+    return lambda outputs: (np.sum((outputs - targets) ** 2) / (2 * len(targets)), (outputs - targets) / len(targets))
 
 
 def gradients(layers: Sequence[Layer], X: np.ndarray, loss: Loss) -> list[Layer]:
@@ -68,22 +69,22 @@ def descend(
     steps: int,
     rng: np.random.Generator,
     trained: Container[int] | None = None,
+    rate: float = RATE,
 ) -> None:
     """Change the `trained` layers in place, by default all. `batch` is told what share of the steps is done."""
     numbers = [number for number in range(len(layers)) if trained is None or number in trained]
     parts = [part for number in numbers for part in layers[number]]
-    means, squares = ([np.zeros_like(part) for part in parts] for _ in range(2))
-    for step in range(1, steps + 1):
+    speeds = [np.zeros_like(part) for part in parts]
+    for step in range(steps):
         X, loss = batch(step / steps)
         found = gradients(layers, X * (rng.random(X.shape, np.float32) > DROPOUT) / (1 - DROPOUT), loss)
-        rate = RATE * min(1, 2 * (1 - (step - 1) / steps))
-        stride = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         slopes = [slope for number in numbers for slope in found[number]]
-        for part, slope, mean, square in zip(parts, slopes, means, squares, strict=True):
-            slope += 1e-15  # or the moments of a dead unit fade into denormal numbers, which are slow
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope * slope - square)
-            part -= stride * mean / (np.sqrt(square) + 1e-8) + rate * DECAY * part
+        # One far-out row must not throw the weights away.
+        damping = 1 / max(1, float(np.sqrt(sum(np.vdot(slope, slope) for slope in slopes))))
+        for part, slope, speed in zip(parts, slopes, speeds, strict=True):
+            speed *= MOMENTUM
+            speed += damping * slope + DECAY * part
+            part -= rate * (1 - step / steps) * speed
 
 
 def steps_for(n_rows: int) -> int:
@@ -97,6 +98,7 @@ def supervise(
     targets: np.ndarray,
     rng: np.random.Generator,
     trained: Container[int] | None = None,
+    rate: float = RATE,
 ) -> None:
     """Train towards `targets` (n, n_classes), which are probabilities."""
 
@@ -104,4 +106,4 @@ def supervise(
         rows = rng.integers(len(X), size=BATCH)
         return X[rows], cross_entropy(targets[rows] / BATCH)
 
-    descend(layers, batch, steps_for(len(X)), rng, trained)
+    descend(layers, batch, steps_for(len(X)), rng, trained, rate)

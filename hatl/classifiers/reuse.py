@@ -10,6 +10,7 @@ from hatl.errors import HatlError
 
 HIDDEN = (256, 128)
 LAYERS = (1, 2, 3)
+RETRAINING_RATE = 0.02  # lower than at first, so that a few answers do not wipe out what the source taught
 
 
 def auto_encoders(X: np.ndarray, widths: Sequence[int], rng: np.random.Generator) -> list[Layer]:
@@ -51,8 +52,8 @@ def retrained(
     trained, answers = [number - 1 for number in chosen], lessons.answers
     if lessons.X_copies is not None:
         copies = lessons.standard(lessons.X_copies)
-        supervise(layers, copies, np.tile(answers, (len(copies) // len(answers), 1)), rng, trained)
-    supervise(layers, lessons.standard(lessons.X[lessons.answered]), answers, rng, trained)
+        supervise(layers, copies, np.tile(answers, (len(copies) // len(answers), 1)), rng, trained, RETRAINING_RATE)
+    supervise(layers, lessons.standard(lessons.X[lessons.answered]), answers, rng, trained, RETRAINING_RATE)
     return layers
 
 

@@ -1,5 +1,6 @@
 """Commands for a model to take away."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,7 +11,7 @@ from hatl.cli.terminal import notify, opened, progress_bars
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, value: str | None) -> list[int] | None:
-    return None if value is None else [click.INT.convert(part, parameter, context) for part in value.split(",")]
+    return None if value is None else [click.INT(part, parameter, context) for part in value.split(",")]
 
 
 @click.command()
@@ -47,8 +48,10 @@ def predict(model_file: str, file: str, out: str, verbatim: bool, **columns: Any
     FILE is of the same kind as the project's target. OUT is FILE's table with hatl_label, hatl_origin and
     hatl_confidence added, in the format of its ending.
     """
+    from hatl.project.exporting import check_destination
     from hatl.project.training import Predictor
 
+    check_destination(Path(out), label_studio=False)
     with progress_bars() as progress:
         predictions = Predictor.load(model_file).predict(file, progress, **columns)
     notify(*predictions.items.notes, *_wrote(predictions.write(out, verbatim=verbatim), out))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from PIL import Image
@@ -45,6 +45,8 @@ class Predictor:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """As a NumPy archive of numbers and JSON, which runs no code when it is loaded."""
+        if Path(path).is_file() and not _is_model_or_empty(Path(path)):
+            raise HatlError(f"{path} exists and is not a model: choose another name, or delete it first")
         about = json.dumps({"format": FORMAT, "columns": list(map(asdict, self.columns))})
         arrays: dict[str, Any] = self.featuriser.to_arrays() | self.classifier.to_arrays()
         with replacing(Path(path)) as draft, draft.open("wb") as file:
@@ -137,6 +139,14 @@ def rotated(field: Field, rng: np.random.Generator) -> Field:
     return replace(field, values=list(map(turned, field.values))) if field.kind == "image" else field
 
 
+def _is_model_or_empty(path: Path) -> bool:
+    try:
+        with ZipFile(path) as archive:
+            return "hatl_model.npy" in archive.namelist()
+    except BadZipFile:
+        return not path.stat().st_size
+
+
 def _lessons(model: Model) -> classifiers.Lessons:
     classes, arguments = model.blueprint.classes, model.blueprint.arguments({})
     names = [classes.name(label) if isinstance(label, int) else label for label in arguments.get("y_source", ())]
@@ -145,8 +155,8 @@ def _lessons(model: Model) -> classifiers.Lessons:
 
 
 def _select(field: Field, rows: list[int]) -> Field:
-    is_array = isinstance(field.values, np.ndarray)
-    return replace(field, values=field.values[rows] if is_array else [field.values[row] for row in rows])
+    values = field.values
+    return replace(field, values=values[rows] if isinstance(values, np.ndarray) else [values[row] for row in rows])
 
 
 def _vectors(featuriser: features.Featuriser, fields: list[Field], progress: Progress) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from hatl.engine import STRATEGIES, Learner
 from hatl.engine.goal import Goal
@@ -68,11 +69,11 @@ class Bench:
 
     def _sweep(self, function: Callable[..., Result], conditions: Conditions, *more: Any) -> dict[str, list[Result]]:
         runs = [(name, seed) for seed in self.seeds for name in self.strategies]  # so that a refusal comes early
-        tasks = ((self.problem, self.strategies[name], conditions, seed, *more) for name, seed in runs)
+        tasks = ((function, self.problem, self.strategies[name], conditions, seed, *more) for name, seed in runs)
         found: dict[str, list[Result]] = {name: [] for name in self.strategies}
         self._progress("Simulating", 0, len(runs))
         processes = min(self._jobs, len(runs))
-        for done, result in enumerate(run_all(function, tasks, scheduler=self._scheduler, processes=processes)):
+        for done, result in enumerate(run_all(_on_one_thread, tasks, scheduler=self._scheduler, processes=processes)):
             found[runs[done][0]].append(result)
             self._progress("Simulating", done + 1, len(runs))
         return found
@@ -96,6 +97,12 @@ def baseline_of(strategies: Mapping[str, Choice], wanted: str | None) -> str:
     if wanted is not None and wanted not in strategies:
         raise HatlError(f"the baseline {wanted!r} is not among the strategies: {', '.join(strategies)}")
     return wanted or ("passive" if "passive" in strategies else list(strategies)[-1])
+
+
+def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
+    """Sums round differently on more threads, and a last digit can change a question and so a whole curve."""
+    with threadpool_limits(1):
+        return function(*arguments)
 
 
 def _certify(problem: Problem, strategy: Choice, conditions: Conditions, seed: int, goal: Goal) -> Certified:

@@ -178,7 +178,7 @@ def test_tiwcals_weights_make_up_for_the_items_that_it_passed_over():
     ratios = []
     for seed in range(12):
         X, truth, X_source, y_source = domains(2000, seed=seed)
-        strategy = tiwcal.Tiwcal(make_pool(X, X_source[:50], y_source[:50], seed), target_share=0.5, caution=0.3)
+        strategy = tiwcal.Tiwcal(make_pool(X, X_source[:50], y_source[:50], seed), target_share=0.5, caution=0.1)
         play(strategy, truth, 100)
         stream = strategy.memory()
         assert stream.seen > 1.3 * len(stream.weights)

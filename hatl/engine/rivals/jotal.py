@@ -12,7 +12,7 @@ STIFFNESS = 30  # of the penalty that holds the batch to its size
 
 
 def match_means(
-    kernel: np.ndarray, asked: np.ndarray, available: np.ndarray, batch: int, steps: int = 100
+    kernel: np.ndarray, asked: np.ndarray, available: np.ndarray, batch: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The source's weights and each item's share in the batch, all from 0 to 1, that bring two kernel means closest.
 
@@ -28,14 +28,18 @@ def match_means(
     fixed = np.r_[np.zeros(n_source), np.where(asked, left_share, left_share - 1)]
     is_item = np.arange(len(kernel)) >= n_source
 
-    def loss(free: np.ndarray) -> tuple[float, np.ndarray]:
-        slope, excess = dsymv(1, kernel.T, fixed + free), free[is_item].sum() - batch
+    def loss(free: np.ndarray, aim: float) -> tuple[float, np.ndarray]:
+        slope, excess = dsymv(1, kernel.T, fixed + free), free[is_item].sum() - aim
         return ((fixed + free) @ slope + STIFFNESS * excess**2) / 2, slope + STIFFNESS * excess * is_item
 
     open_items = available & (batch > 0)
     upper = np.r_[np.full(n_source, left_share), open_items]
-    start = np.where(is_item, upper * batch / max(open_items.sum(), 1), upper)
-    free = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(0, upper), options={"maxiter": steps}).x
+    free, aim = np.where(is_item, upper * batch / max(open_items.sum(), 1), upper), float(batch)
+    for _ in range(8):  # the method of multipliers: a penalty stiff enough to do it alone stalls the solver
+        free = minimize(loss, free, (aim,), "L-BFGS-B", jac=True, bounds=Bounds(0, upper), options={"maxiter": 150}).x
+        if abs(excess := free[is_item].sum() - batch) < 0.02:
+            break
+        aim -= excess
     return free[:n_source] / left_share, free[n_source:]
 
 

@@ -10,8 +10,8 @@ from hatl.engine.rivals.logistic import INVERSE_PENALTY, SOURCE_WEIGHT, Examples
 from hatl.engine.rivals.rounds import InRounds, round_size
 from hatl.engine.strategy import Answers
 
-TARGET_SHARE = 0.3  # the paper's alpha
-CAUTION = 0.001  # the paper's C0
+TARGET_SHARE = 0.7  # the paper's alpha
+CAUTION = 1e-5  # the paper's C0
 MAX_DIMENSIONS = 256
 
 
