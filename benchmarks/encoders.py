@@ -1,6 +1,6 @@
 """Agreement and speed of our encoders beside sentence-transformers and transformers. Needs the torch extra.
 
-OMP_NUM_THREADS=2 python benchmarks/encoders.py DATA
+OMP_NUM_THREADS=1 python benchmarks/encoders.py DATA
 """
 
 import argparse
@@ -33,12 +33,13 @@ def ours(field: Field, encoder: str) -> Callable[[], np.ndarray]:
     return partial(features.embed, features.plan([field], encoder), [field])
 
 
-def best_rates(*runs: Callable[[], np.ndarray], repeats: int = 3) -> list[float]:
+def best_rates(*runs: Callable[[], np.ndarray], repeats: int = 2) -> list[float]:
     """Items a second for each run, taking turns so that a busy machine slows all alike."""
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
     rates = np.zeros((repeats, len(runs)))
     for repeat, at in np.ndindex(rates.shape):
-        start = time.perf_counter()
-        rates[repeat, at] = len(runs[at]()) / (time.perf_counter() - start)
+        start = clock()
+        rates[repeat, at] = len(runs[at]()) / (clock() - start)
     return list(rates.max(0))
 
 
@@ -51,16 +52,17 @@ def compare_text(data: Path) -> None:
         "| model | texts | least cosine | ours per second | sentence-transformers | ratio |\n|---|---|--:|--:|--:|--:|"
     )
     for name, path, n in (
-        (planning.ENGLISH, "intents/test.csv", 1024),
-        (planning.ENGLISH, "reviews/kitchen.csv", 192),
+        (planning.ENGLISH, "intents/test.csv", 768),
+        (planning.ENGLISH, "reviews/kitchen.csv", 96),
         (planning.MULTILINGUAL, "intents/test.csv", 512),
     ):
         field, model = first_items(data / path, n), SentenceTransformer(name, device="cpu")
         texts = [f"{bert.prompt_of(name)} {text}".strip() for text in field.values]
-        runs = ours(field, name), partial(model.encode, texts)
+        runs = [ours(field, name), *(partial(model.encode, texts, batch_size=size) for size in (4, 32))]
         # It cuts off longer texts, of which we read more.
         whole = [len(tokens) <= model.max_seq_length for tokens in model.tokenizer(texts, verbose=False)["input_ids"]]
-        cosine, (rate, theirs) = least_cosine(*(run()[whole] for run in runs)), best_rates(*runs)
+        cosine, (rate, *by_batch_size) = least_cosine(runs[0]()[whole], runs[1]()[whole]), best_rates(*runs)
+        theirs = max(by_batch_size)
         print(f"| {Path(name).name} | {path} | {cosine:.4f} | {rate:.0f} | {theirs:.0f} | {rate / theirs:.1f} |")
 
 
@@ -105,6 +107,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
+    transformers.logging.set_verbosity_error()
     compare_text(data)
     compare_image(first_items(data / "objects/webcam.zip", 16))
     compare_audio(first_items(data / "speech/speaker_a.zip", 64))

@@ -1,4 +1,4 @@
-"""What `--encoder learned` does to the answers needed, on the suite's tasks that are not text and have a source.
+"""What `--encoder learned` does to the answers needed, on the suite's tasks that are not text.
 
 python benchmarks/learned.py SUITE/tasks [--seeds 5]
 """
@@ -22,7 +22,21 @@ TASKS = (
     "speech_one_four",
     "wine_red_white",
 )
+SPLIT_TASKS = ("letters", "digits_usps_mnist")
 BUDGET, LEVEL_AT = 320, 80
+
+
+def split_by_class(task: Task) -> Task:
+    """The first half of the target's classes becomes a source, which so shares no class with the target."""
+    first = task.truth < task.n_classes // 2
+    task.name += ", split by class"
+    task.X_source, task.y_source, task.X, task.truth = (
+        task.X[first],
+        task.truth[first],
+        task.X[~first],
+        task.truth[~first],
+    )
+    return task
 
 
 def run(task: Task, encoder: str | None, seeds: int) -> tuple[Curve, str]:
@@ -44,13 +58,13 @@ def main() -> None:
 
     print(f"| task | error at 0, 20, 80 answers: usual | learned | answers to match usual at {LEVEL_AT} | chosen |")
     print("|---|---|---|--:|---|")
-    for name in TASKS:
-        task = Task(options.tasks / f"{name}.npz")
+    tasks = [Task(options.tasks / f"{name}.npz") for name in TASKS]
+    for task in tasks + [split_by_class(Task(options.tasks / f"{name}.npz")) for name in SPLIT_TASKS]:
         (usual, _), (learned, said) = (run(task, encoder, options.seeds) for encoder in (None, "learned"))
         errors = [", ".join(f"{c.mean[c.answers.index(mark)]:.1%}" for mark in (0, 20, 80)) for c in (usual, learned)]
         needed = learned.reaches(usual.mean[usual.answers.index(LEVEL_AT)])
         shown = f"over {BUDGET}" if needed is None else f"{needed:.0f}"
-        print(f"| {name} | {errors[0]} | {errors[1]} | {shown} | {said} |", flush=True)
+        print(f"| {task.name} | {errors[0]} | {errors[1]} | {shown} | {said} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -55,13 +55,16 @@ class Featuriser:
             readers.append(reader)
             blocks.append(block)
         X = np.hstack(blocks)
-        finish = Chain([principal_axes(X, MAX_WIDTH)] if X.shape[1] > MAX_WIDTH else [])
+        finish = _narrowing(X)
         featuriser = cls(recipe, list(readers), finish, 0, [])
         if recipe.learned:
             labelled = learned.labelled_rows(source_labels)
             source = featuriser._vectors(fields, embeddings, n_target + labelled) if len(labelled) else X[:0]
-            step, note = learned.search(finish(X), source, np.array([source_labels[i] for i in labelled]), progress)
+            step, note = learned.search(
+                finish(X[rows < n_target]), source, np.array([source_labels[i] for i in labelled]), progress
+            )
             finish.steps.append(step)
+            finish.steps.append(_narrowing(finish(X)))
             featuriser.notes.append(note)
         featuriser.width = finish(X[:1]).shape[1]
         return featuriser, featuriser.transform(fields, embeddings, progress)
@@ -88,6 +91,10 @@ class Featuriser:
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Featuriser":
         recipe, *fitted = from_arrays(arrays)
         return cls(Recipe.from_json(recipe), *fitted)
+
+
+def _narrowing(X: np.ndarray) -> Chain:
+    return Chain([principal_axes(X, MAX_WIDTH)] if X.shape[1] > MAX_WIDTH else [])
 
 
 def _inputs(recipe: Recipe, fields: Sequence[Field], embeddings: np.ndarray, rows: np.ndarray) -> list[Any]:

@@ -51,6 +51,13 @@ def standardised(X: np.ndarray) -> Scaling:
     return Scaling(X.mean(0), (1 / np.where(spread > 1e-6, spread, 1)).astype(np.float32))
 
 
+def within_class_whitening(X: np.ndarray, y: np.ndarray) -> Projection:
+    """Shrink the directions in which items of one class differ. Any classes show these, not only the target's."""
+    within = np.vstack([X[y == label] - X[y == label].mean(0) for label in np.unique(y)]).astype(float)
+    variances, axes = np.linalg.eigh(within.T @ within / len(X))
+    return Projection(X.mean(0), (axes / np.sqrt(variances + 0.3 * variances.mean() + 1e-12)).astype(np.float32))
+
+
 def principal_axes(X: Any, most: int, whitening: float = 0.0) -> Projection:
     """Keep the `most` directions in which X varies most. A `whitening` of 1 evens out their variances, 0 leaves them.
 

@@ -36,6 +36,17 @@ class Chain(Step):
         return values
 
 
+@dataclass(eq=False)
+class Beside(Step):
+    """The input, and beside it what a step makes of it."""
+
+    step: Step
+    weight: float
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        return np.hstack([X, self.weight * self.step(X)])
+
+
 def to_arrays(value: Any) -> dict[str, np.ndarray]:
     """Steps and JSON values as named arrays, fit for `numpy.savez`."""
     arrays: dict[str, np.ndarray] = {}

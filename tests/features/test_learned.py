@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from hatl.features import learned
 from hatl.features.alc import alc, mean_auc
-from hatl.features.linear import principal_axes, standardised
+from hatl.features.linear import principal_axes, standardised, within_class_whitening
 from hatl.features.networks import Selection, denoising_loss, sparse_filtering_loss
 from hatl.features.proximity import ForestLeaves, GaussianKernel, Memberships
 from hatl.features.steps import from_arrays, to_arrays
@@ -67,6 +67,16 @@ def test_pca_keeps_the_largest_variances_and_whitening_evens_them(X, rows):
     np.testing.assert_allclose(whitened.var(0, ddof=1), variances / damped * damped.mean(), rtol=1e-3)
 
 
+def test_within_class_whitening_evens_out_each_class_and_keeps_them_apart(X):
+    y = np.arange(60) % 2
+    X[:, 4] += 50 * y
+    whitened = within_class_whitening(X, y)(X)
+    variances = np.linalg.eigvalsh(sum(np.cov(X[y == k].T, ddof=0) for k in (0, 1)) / 2)
+    within = sum(np.cov(whitened[y == k].T, ddof=0) for k in (0, 1)) / 2
+    np.testing.assert_allclose(within, np.diag(variances / (variances + 0.3 * variances.mean())), atol=1e-3)
+    assert whitened.var(0).sum() > 100
+
+
 def test_kernel_features_reproduce_the_kernel(X):
     step = GaussianKernel.fit(X, 0.5)
     np.testing.assert_allclose(step(X) @ step(X).T, rbf_kernel(X, gamma=1 / step.width), atol=2e-3)
@@ -105,7 +115,7 @@ def test_the_search_helps_a_target_whose_classes_are_not_the_sources(featurise, 
     vectors = np.c_[signal, rng.normal(0, 4, (300, 4))].astype("f4")
     labels = [f"corner {corner}" for corner in corners[150:]]
     featuriser, X = featurise(Field("v", "vector", vectors), encoder="learned", source_labels=labels)
-    assert featuriser.notes[0].startswith("Learned features:")
+    assert featuriser.notes[0].startswith("Learned features were added")
     assert alc(X[:150], corners[:150, 0]) > alc(vectors[:150], corners[:150, 0]) + 0.2
 
 
