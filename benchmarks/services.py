@@ -175,7 +175,7 @@ class ASReview(Service):
         )
         self.api, self.page = (
             f"/api/projects/{project['id']}",
-            f"http://127.0.0.1:{self.port}/reviews/{project['id']}/reviewer",
+            f"http://localhost:{self.port}/reviews/{project['id']}/reviewer",
         )
         self.http.form("PUT", f"{self.api}/review", status="review", trigger_model="true")
 

@@ -52,7 +52,9 @@ def answering(service, truth, n, pause):
 def key_presses(service, truth, n, pause):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+        page.route(
+            lambda url: not url.startswith(("http://127.0.0.1:", "http://localhost:")), lambda route: route.abort()
+        )
         page.goto(service.page)
         page.locator(service.item_on_page).get_by_text("No0").first.wait_for(timeout=120_000)
         times = []

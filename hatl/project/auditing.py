@@ -6,12 +6,11 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from hatl.engine.audit import Audit
-from hatl.engine.goal import Goal
+from hatl.engine import Audit, Goal
 from hatl.project.ledger import NO_CLASS, Ledger
 from hatl.project.pool import Pool
 from hatl.project.store import Store, to_json
@@ -41,13 +40,14 @@ class Frozen:
     def __init__(self, row: tuple, pool: Pool, ledger: Ledger) -> None:
         self.id, _, self.position, max_error, confidence, self._own_confidence, class_ids, *arrays = row
         self.goal, self._pool, self._ledger = Goal(max_error, confidence), pool, ledger
-        self.labels, self.risk, self._order = map(np.frombuffer, arrays, ("<i4", "<f8", "<i4"))
+        self.labels, self.risk, order, rates = map(np.frombuffer, arrays, ("<i4", "<f8", "<i4", "<f8"))
+        self._draws: dict[str, Any] = {"order": order, "rates": rates}
         # People who could not choose a class have not vouched for their answers against it.
         self.lapsed = not set(ledger.classes.ids) <= set(json.loads(class_ids))
         self._restart()
 
     def _restart(self) -> None:
-        self._audit = Audit(self.labels, self.risk, self.goal.max_error, self._own_confidence, order=self._order)
+        self._audit = Audit(self.labels, self.risk, self.goal.max_error, self._own_confidence, **self._draws)
         self._recorded: set[int] = set()
         self._loose: set[int] = set()
         self._seen = 0
@@ -173,7 +173,7 @@ class Auditing:
     def freeze(self, labels: np.ndarray, risk: np.ndarray) -> None:
         assert self.goal
         confidence = self.goal.confidence_for(self.attempts)
-        order = Audit(labels, risk, self.goal.max_error, confidence, seed=secrets.randbits(63)).order
+        audit = Audit(labels, risk, self.goal.max_error, confidence, seed=secrets.randbits(63))
         with self._store.transaction():
             if self._store.value("SELECT count(*) FROM audits") == self.attempts:  # else another process was first
                 self._store.insert(
@@ -186,6 +186,7 @@ class Auditing:
                     class_ids=to_json(self._ledger.classes.ids),
                     labels=labels.astype("<i4").tobytes(),
                     risk=risk.astype("<f8").tobytes(),
-                    draw_order=order.astype("<i4").tobytes(),
+                    draw_order=audit.order.astype("<i4").tobytes(),
+                    draw_rates=audit.rates.astype("<f8").tobytes(),
                 )
                 self._store.revise()

@@ -59,13 +59,14 @@ def read_all(
             is_name = not Path(origin).exists() and origin in folders.project_names(instance)
             if ((folder := instance / origin if is_name else Path(origin)) / FILE_NAME).is_file():
                 origins = tables_of_project(folder)
-        known: dict[str, Any] = {"like": like, "classes": setup.classes or (), "progress": progress}
+        known: dict[str, Any] = {"like": like, "classes": setup.classes or (), "alone": False, "progress": progress}
         return [files.read_items(one, setup.options, as_source=as_source, **known) for one in origins]
 
     targets = [] if target is None else read(target, setup.oracle)
     like = like or targets[0].columns
     sources = sources if isinstance(sources, list | tuple) else [sources]
     labelled = [items for source in sources for items in read(source, True)]
+    files.check_named_columns(setup.options, targets + labelled)
     check_class_map(setup.class_map, targets + labelled)
     return targets, labelled
 

@@ -14,7 +14,6 @@ import numpy as np
 
 from hatl import files
 from hatl.errors import HatlError
-from hatl.files.writing import replacing
 from hatl.progress import Progress
 from hatl.project import report
 from hatl.project.ledger import Entry
@@ -100,7 +99,7 @@ class Snapshot:
     ) -> Exported:
         with ExitStack() as drafts:
             if report_path:  # takes its place only after the table, so that it never describes another one
-                drafts.enter_context(replacing(report_path)).write_text(report.render(self.status), "utf-8")
+                drafts.enter_context(files.replacing(report_path)).write_text(report.render(self.status), "utf-8")
             if label_studio:
                 written = self._write_predictions(path, progress)
             else:

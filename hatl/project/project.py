@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hatl import files
-from hatl.engine.goal import Goal
+from hatl.engine import Goal
 from hatl.errors import HatlError
 from hatl.files import ReadOptions
 from hatl.progress import Progress, silent

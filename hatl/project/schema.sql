@@ -97,7 +97,8 @@ CREATE TABLE audits (
     class_ids TEXT NOT NULL,
     labels BLOB NOT NULL,
     risk BLOB NOT NULL,
-    draw_order BLOB NOT NULL
+    draw_order BLOB NOT NULL,
+    draw_rates BLOB NOT NULL
 );
 
 CREATE TABLE estimates (answers INTEGER PRIMARY KEY, error REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL);

@@ -1,0 +1,130 @@
+"""Work that goes on beside the questions. These tests use the real default encoder."""
+
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+from distributed import Client
+from made_up import answer, tickets, write_csv
+
+from hatl import HatlError, Project
+from hatl.project import Instance
+from hatl.project.jobs import Job
+from hatl.simulation import Bench
+from hatl.workers import run_all
+
+
+def settled(project):
+    deadline = time.monotonic() + 120
+    while any(not job["finished"] for job in project.progress()["background"]):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return project.status()
+
+
+def embeddings(project):
+    return {path.parent.name: np.load(path) for path in (project.folder / "cache/embeddings").rglob("*.npy")}
+
+
+def test_labelling_starts_before_the_encoder_and_ends_with_it(create, instance, truth, exported):
+    assert create(encoder=None, wait=False).status()["waiting_for_encoder"] == 150
+    with closing(Instance(instance)) as server:
+        project = server.project("p")
+        asked = answer(project, truth, 12)
+        status = settled(project)
+        assert (status["waiting_for_encoder"], status["background"], status["answers"]) == (0, [], 12)
+        assert [adviser["name"] for adviser in status["advisers"]] == ["class names"]
+        served = [(one.label, one.origin) for one in project.browse.labelled(list(range(150)))]
+    with Project("p", instance) as later:
+        assert [(row["hatl_label"], row["hatl_origin"]) for row in exported(later).values()] == served
+    assert sum(origin == "human" for _, origin in served) == len(asked)
+
+
+def test_encoding_resumes_and_an_export_finishes_it(create, instance, exported):
+    project = create(tickets(300), encoder=None, wait=False)
+
+    def interrupt(activity, done, total):
+        raise KeyboardInterrupt
+
+    with Project("p", instance, progress=interrupt) as other, pytest.raises(KeyboardInterrupt):
+        other.encode()
+    assert 0 < project.waiting_for_encoder() < 300
+    exported(project)
+    assert project.waiting_for_encoder() == 0
+
+
+def test_a_server_takes_answers_in_a_new_class_while_it_rebuilds(project, instance, truth):
+    with closing(Instance(instance)) as server:
+        served = server.project("p")
+        answer(served, truth, 5)
+        project.add_class("praise")
+        [ticket] = served.tickets.current()
+        served.tickets.answer(ticket.ticket, "praise")
+        assert ticket.item not in [other.item for other in served.tickets.issue(200)]
+        assert settled(served)["classes"][-1]["share"] >= 1 / 150
+
+
+def test_a_failure_in_the_background_shows_and_can_be_retried(project, instance, truth):
+    with closing(Instance(instance)) as server:
+        served = server.project("p")
+        answer(served, truth, 1)
+        (project.folder / "cache").rename(project.folder / "away")
+        (project.folder / "cache").touch()
+        served.add_class("praise")
+        [job] = settled(served)["background"]
+        assert "cache" in job["error"]
+        assert answer(served, truth, 1)
+        (project.folder / "cache").unlink()
+        served.retry_background_work()
+        assert settled(served)["background"] == []
+
+
+def test_a_job_reports_its_result_or_its_refusal(project, instance, tmp_path):
+    with closing(Instance(instance)) as server:
+        more = write_csv(tmp_path / "more.csv", ("id", "text"), tickets(3, 1, "n"))
+        assert "Read 3 items" in server.job(server.start_on("p", "Adding", Project.add, more)).wait().result[0]
+    job = Job("Opening", Project, "missing", instance).wait()
+    assert (job.finished, "no project 'missing'" in job.error) == (True, True)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler's address, and its two workers' processes."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    here = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", *here]
+    with ExitStack() as stack:
+        processes = []
+        for words in (["scheduler", "--host", address, *here], worker, worker):
+            processes.append(
+                stack.enter_context(subprocess.Popen([sys.executable, "-m", "dask", *words], cwd=tmp_path))
+            )
+            stack.callback(processes[-1].kill)
+        with Client(address, timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes[1:]
+
+
+def test_a_cluster_that_loses_a_worker_encodes_and_simulates_as_this_machine_does(create, instance, cluster):
+    (address, workers), rows = cluster, [[str(n), row[1][:12] + str(n)] for n, row in enumerate(tickets(1600))]
+    local, remote = create(rows, encoder=None), create(rows, encoder=None, wait=False, name="q")
+    with Project("q", instance, progress=lambda *step: workers[0].kill()) as project:
+        project.encode(address)
+    assert workers[0].wait() < 0
+    here, there = embeddings(local), embeddings(remote)
+    assert here.keys() == there.keys()
+    assert all(np.allclose(here[key], there[key], atol=1e-5) for key in here)
+
+    X = np.random.default_rng(0).normal(size=(100, 4))
+    here, there = (Bench(X, X[:, 0] > 0, seeds=2, scheduler=where).curves(10) for where in (None, address))
+    assert np.array_equal(here.error["auto"].runs, there.error["auto"].runs)
+
+
+def test_a_scheduler_address_that_makes_no_sense_is_named():
+    with pytest.raises(HatlError, match="nonsense://x"):
+        list(run_all(abs, [(1,)], scheduler="nonsense://x"))
