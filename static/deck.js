@@ -1,7 +1,7 @@
 // The cards on the labelling page, and the answers on their way to the server.
 // An answer belongs to the card that was painted when it was given, and stays queued until the server has it.
 
-import { say } from "./site.js";
+import { notice, say } from "./site.js";
 
 const QUICK_ANSWER_MS = 1500;
 const SLOW_SAVE_MS = 100;
@@ -37,9 +37,13 @@ export function accepts(event) {
 }
 
 export function answer(values) {
-  ahead = performance.now() - shownAt < QUICK_ANSWER_MS || saveTime > SLOW_SAVE_MS;
-  if (failed) queue[0].values = values;
-  else queue.push({ card, values });
+  if (!failed) {
+    ahead = performance.now() - shownAt < QUICK_ANSWER_MS || saveTime > SLOW_SAVE_MS;
+    queue.push({ card, values });
+  } else if (values.label !== queue[0].values.label || values.action !== queue[0].values.action) {
+    // The server may have the first answer after all, and this one may have been meant for the next card.
+    return say("First save the answer that is waiting. You can undo it afterwards.");
+  }
   resume();
 }
 
@@ -51,7 +55,7 @@ export function undo() {
 function resume() {
   failed = false;
   unsaved.hidden = true;
-  document.querySelector("#notice").replaceChildren();
+  notice.replaceChildren();
   undoForm.querySelector("button").disabled = false;
   show();
   send();
@@ -113,21 +117,21 @@ function take(hand, request) {
   undoForm.position.value = hand.dataset.last;
   undoForm.querySelector("button").disabled = hand.dataset.last === "0" && !queue.length;
   show(wasReading && Boolean(card.dataset.ticket));
-  if (hand.dataset.edition !== deck.dataset.edition && !queue.length) location.reload();
+  if (hand.dataset.edition !== deck.dataset.edition && !queue.length) location.replace(`${deck.dataset.url}?changed`);
 }
 
 function fail(request) {
-  const reason = document.querySelector("#notice .problem")?.textContent ?? "The server cannot be reached.";
+  const reason = notice.querySelector(".problem")?.textContent ?? "The server cannot be reached.";
   if (request.card) {
     failed = true;
-    document.querySelector("#notice").replaceChildren();
+    notice.replaceChildren();
     unsaved.firstChild.textContent = `Not saved: “${request.values.label ?? request.values.action}”. ${reason}`;
     unsaved.hidden = false;
   } else {
     queue.shift();
     if (request.undo) say(`Not undone. ${reason}`);
   }
-  show(true);
+  show();
 }
 
 unsaved.querySelector("button").addEventListener("click", resume);

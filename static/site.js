@@ -1,6 +1,6 @@
 // What every page shares: notices, and forms that say when they fail.
 
-const notice = document.querySelector("#notice");
+export const notice = document.querySelector("#notice");
 
 export function say(text) {
   notice.replaceChildren(Object.assign(document.createElement("p"), { textContent: text }));

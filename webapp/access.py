@@ -44,8 +44,12 @@ def guard(app: Flask) -> None:
 
     @app.before_request
     def check() -> None:
-        if request.endpoint not in (None, "static"):
-            admit(g.name, audience_of(app.view_functions[str(request.endpoint)]))
+        if request.endpoint in (None, "static"):
+            return
+        if job_id := (request.view_args or {}).get("job_id"):  # it stands for its project, or else for the instance
+            admit(None, "members")
+            g.name = app.extensions["works"].get(job_id).project
+        admit(g.name, audience_of(app.view_functions[str(request.endpoint)]))
 
 
 def admit(name: str | None, audience: Audience) -> None:
@@ -69,8 +73,9 @@ def admit(name: str | None, audience: Audience) -> None:
 
 def tokens() -> list[str]:
     """The request's own token, or else the browser's, latest sign-in first."""
-    if (given := request.authorization) and given.type == "bearer":
-        return [given.token or ""]
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return [given.strip()]
     return [token for token in request.cookies.get(COOKIE, "").split(".") if token][:MAX_TOKENS]
 
 

@@ -9,7 +9,6 @@ from werkzeug import Response
 from hatl.project.preview import Preview
 
 from . import downloads, uploads
-from .access import project
 from .imports import Restoring
 from .operations import operation
 from .parsing import Shape
@@ -49,14 +48,14 @@ class Waiting(Shape):
     wait: Annotated[float, Meta(ge=0, le=60)] = 0
 
 
-@operation(routes, "GET /jobs/<job_id>", "members")
+@operation(routes, "GET /jobs/<job_id>")
 def job(job_id: str, query: Waiting) -> JobState:
     """A job's progress or result, for the owners of its project."""
     works.get(job_id).job.wait(query.wait)
     return _state_of(works.get(job_id))
 
 
-@operation(routes, "GET /jobs/<job_id>/<file_name>", "members")
+@operation(routes, "GET /jobs/<job_id>/<file_name>")
 def file(job_id: str, file_name: str) -> Response:
     """A file that a job has made, for the owners of its project."""
     return works.get(job_id).send(file_name)
@@ -106,8 +105,12 @@ def start_export(body: downloads.Exporting) -> JobState:
 @operation(routes, "GET /projects/<name>/report")
 def report() -> Response:
     """The HTML report that an export would have now."""
-    policy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
-    return Response(project.report(), mimetype="text/html", headers={"Content-Security-Policy": policy})
+    response = downloads.deliver(downloads.start_report())
+    del response.headers["Content-Disposition"]
+    response.headers["Content-Security-Policy"] = (
+        "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
+    )
+    return response
 
 
 @operation(routes, "GET /projects/<name>/log")

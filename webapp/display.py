@@ -14,6 +14,8 @@ from .access import instance, owns_instance, project
 from .responses import take_notice
 
 KEYS = "1234567890"
+SPELLED = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "zero")
+DIGITS = {name: key for key, word in zip(KEYS, SPELLED, strict=True) for name in (key, word)}
 COLOURS = 10
 
 
@@ -26,11 +28,11 @@ def settings() -> dict[str, Any]:
 
 
 def keys_for(names: Collection[str]) -> dict[str, str]:
-    """Each class's key, or nothing if there are too many. A class called 7 has the key 7."""
+    """Each class's key, or nothing if there are too many. A class called 7, or seven, has the key 7."""
     if len(names) > len(KEYS):
         return {}
-    own = {name: name for name in names if len(name) == 1 and name in KEYS}
-    free = (key for key in KEYS if key not in own)
+    owners = {DIGITS[name.lower()]: name for name in names if name.lower() in DIGITS}
+    own, free = {name: key for key, name in owners.items()}, (key for key in KEYS if key not in owners)
     return {name: own.get(name) or next(free) for name in names}
 
 

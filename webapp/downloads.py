@@ -1,6 +1,7 @@
 """Files that go out, for the pages and the API alike."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from flask import g
@@ -57,6 +58,14 @@ def start_sheet(asked: Questions) -> Work:
 
 def start_backup() -> Work:
     return _start("Backing up", "backup.sqlite", Project.backup)
+
+
+def start_report() -> Work:
+    return _start("Writing the report", "report.html", _write_report)
+
+
+def _write_report(project: Project, path: Path) -> None:
+    path.write_text(project.report(), "utf-8")
 
 
 def deliver(work: Work) -> Response:

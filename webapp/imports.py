@@ -9,7 +9,6 @@ from werkzeug import Response
 from hatl.errors import HatlError, NotFound
 
 from . import uploads
-from .access import open_to
 from .jobs import follow
 from .parsing import Shape, from_form, paired
 from .works import works
@@ -61,7 +60,6 @@ def upload() -> Response:
 
 
 @routes.post("/jobs/<job_id>")
-@open_to("members")  # and then only to the owners of the job's own project
 def proceed(job_id: str) -> Response:
     work = works.get(job_id)
     if work.kind != "preview" or not work.folder.exists():

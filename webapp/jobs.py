@@ -4,7 +4,6 @@ from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
 
-from .access import open_to
 from .responses import from_htmx, go_to
 from .works import Work, works
 
@@ -19,7 +18,6 @@ def follow(work: Work) -> Response:
 
 
 @routes.get("/jobs/<job_id>")
-@open_to("members")  # and then only to the owners of the job's own project
 def page(job_id: str) -> ResponseReturnValue:
     work = works.get(job_id)
     if from_htmx():

@@ -7,6 +7,7 @@ from flask import Blueprint, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from hatl.errors import HatlError, Unavailable
+from hatl.project.answers import Said
 
 from .access import open_to, progress_for, project
 from .display import settings
@@ -27,7 +28,9 @@ class Undoing(Shape):
 
 @routes.get("/label")
 @open_to("members")
-def page() -> str:
+def page() -> ResponseReturnValue:
+    if "changed" in request.args:
+        return go_to(url_for(".page"), "The classes or the guidelines have changed.")
     return _render(_last_position())
 
 
@@ -48,8 +51,11 @@ def answer() -> ResponseReturnValue:
 @routes.post("/undo")
 @open_to("members")
 def undo() -> ResponseReturnValue:
-    project.tickets.undo(from_form(Undoing).position, g.person)
-    return _render(_last_position(), afresh=True) if from_htmx() else _to_page()
+    position = from_form(Undoing).position
+    said = _said_at(position)
+    project.tickets.undo(position, g.person)
+    notice = f"Taken back: {said.label or said.action}." if said else ""
+    return _render(_last_position(), afresh=True, notice=notice) if from_htmx() else _to_page(notice)
 
 
 @routes.get("/effects/<int:position>")
@@ -58,8 +64,14 @@ def panel(position: int) -> str:
     return render_template("_effect.html", **_panel(position))
 
 
-def _to_page() -> ResponseReturnValue:
-    return go_to(url_for(".page", ahead=0))
+def _to_page(notice: str = "") -> ResponseReturnValue:
+    return go_to(url_for(".page", ahead=0), notice)
+
+
+def _said_at(position: int) -> Said | None:
+    return next(
+        (said for said in project.answers.history(g.person, position + 1, 1) if said.position == position), None
+    )
 
 
 def _last_position() -> int:
@@ -85,9 +97,8 @@ def _render(last: int, **context: Any) -> str:
 
 
 def _panel(position: int) -> dict[str, Any]:
-    said = project.answers.history(g.person, before=position + 1, n=1)
     return {
-        "said": next(iter(said), None),
+        "said": _said_at(position),
         "effect": project.answers.effect(position, g.person),
         "status": project.status() if g.person.role == "owner" else None,
     }

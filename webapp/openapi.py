@@ -70,17 +70,18 @@ def _describe(rule: Rule, schemas: dict[Any, Any], components: dict[str, Any]) -
         {"name": name, "in": "query", "required": name in query["required"], "schema": schema}
         for name, schema in query["properties"].items()
     ]
+    success: dict[str, Any]
     if hints["return"] is NoneType:
         success = {"204": {"description": "Done."}}
     elif hints["return"] is Response:
-        success = {"200": {"description": "A file.", "content": {"*/*": {"schema": FILE}}}}  # type: ignore[dict-item]
+        success = {"200": {"description": "A file.", "content": {"*/*": {"schema": FILE}}}}
     else:
         success = {str(status): {"description": "Done." if status == 200 else "Started."} | as_json(hints["return"])}
     who = "annotators and owners" if audience_of(view) == "members" else "owners"
     described = {
         "operationId": view.__name__,
         "summary": view.__doc__,
-        "tags": [who if "name" in rule.arguments or who != "owners" else "the instance's owner"],
+        "tags": [who if rule.arguments or who != "owners" else "the instance's owner"],
         "parameters": parameters,
         "responses": success | {"default": {"description": "Refused."} | as_json(Refusal)},
     }

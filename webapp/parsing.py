@@ -1,6 +1,6 @@
 """Reads a request into a typed shape, or refuses it with the field at fault."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
 
@@ -64,4 +64,4 @@ def paired(first: Sequence[S], second: Sequence[str]) -> dict[S, str]:
     return {key: value for key, value in zip(first, second, strict=True) if value.strip()}
 
 
-_kinds = cache(get_type_hints)
+_kinds: Callable[[Any], dict[str, Any]] = cache(get_type_hints)

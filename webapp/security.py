@@ -28,7 +28,7 @@ def guard(app: Flask, hosts: Sequence[str], htmx_file: Path | None) -> None:
     def refuse_other_sites() -> Response | None:
         if (host := _host_name(request.host)) not in accepted:
             # Plain text: a page would link to the refused host.
-            return Response(f"This server does not answer to the host name {host!r}.\n", 400, mimetype="text/plain")
+            return Response(f"Unknown host {host!r}: allow it with --allow-host.\n", 400, mimetype="text/plain")
         if request.method not in ("GET", "HEAD") and _is_cross_site():
             abort(403, "a request from another site cannot change anything here")
         return None

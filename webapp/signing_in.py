@@ -1,5 +1,7 @@
 """Signing in by link or form, and signing out."""
 
+from urllib.parse import unquote
+
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug import Response
@@ -15,7 +17,8 @@ routes = Blueprint("signing_in", __name__)
 @routes.route("/sign-in", methods=["GET", "POST"])
 @open_to("anyone")
 def sign_in() -> ResponseReturnValue:
-    token = request.values.get("token", "").rpartition("token=")[2].strip()  # people paste the whole link too
+    _, link, token = request.values.get("token", "").strip().rpartition("/sign-in?token=")
+    token = unquote(token) if link else token  # people paste the whole link too
     if not token:
         return render_template("sign_in.html")
     names, held = list(instance.memberships(token)), tokens()

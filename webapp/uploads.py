@@ -140,6 +140,6 @@ def _save(file: FileStorage, folder: Path) -> Path:
     """Alone in a folder of its own, since a table may point to the files beside it."""
     name = (file.filename or "").replace("\\", "/").rpartition("/")[2].lstrip(".")
     name = "".join(filter(str.isprintable, name)).encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
-    (own := folder / str(len(list(folder.iterdir())))).mkdir()
+    (own := folder / f"upload-{len(list(folder.iterdir()))}").mkdir()
     file.save(path := own / (name.lstrip(".") or "upload"))
     return path

@@ -16,8 +16,6 @@ from hatl.errors import HatlError, NotFound
 from hatl.project import Instance
 from hatl.project.jobs import Job
 
-from .access import admit
-
 KEPT_SECONDS = 3600
 
 
@@ -44,12 +42,14 @@ class Work:
         return sorted(self.folder.iterdir(), key=lambda path: path != self.details["path"])
 
     def without_paths(self, message: str) -> str:
-        return re.sub(re.escape(f"{self.folder}/") + r"(\d+/)?", "", message)
+        return re.sub(re.escape(f"{self.folder}/") + r"(upload-\d+/)?", "", message)
 
     def send(self, file_name: str) -> Response:
         for path in self.files:
             if path.name == file_name:
-                return send_file(path, as_attachment=True)
+                response = send_file(path, as_attachment=True)
+                response.cache_control.no_store = True
+                return response
         raise NotFound("this job has no such file")
 
     def finish(self) -> Any:
@@ -77,10 +77,8 @@ class Works:
         return work
 
     def get(self, job_id: str) -> Work:
-        """The work, if the request may see it."""
         if not (work := self._all.get(job_id)):
             raise NotFound("that job is no longer here: jobs and their files are kept for an hour, until a restart")
-        admit(work.project, "owners")
         work.used_at = time.monotonic()
         if work.kind == "import" and work.job.finished and not work.error:
             self._empty(work.folder)

@@ -14,13 +14,13 @@ from contextlib import ExitStack
 import made_up
 import numpy as np
 import pytest
+from hatl.webapp import create_app
+from hatl.webapp.security import HTMX_CDN
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import make_server
 
 from hatl.project import Instance, Project
-from hatl.webapp import create_app
-from hatl.webapp.security import HTMX_CDN
 
 TOKEN = "the-owners-token"
 ROWS = made_up.tickets(150)
@@ -166,10 +166,10 @@ def visit(browser, htmx_file):
             context.route(HTMX_CDN, lambda route: route.fulfill(path=htmx_file, headers=headers))
         context.on("weberror", lambda fault: faults.append(fault.error.stack))
         context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page = context.new_page()
-        page.goto(f"{url}/sign-in?token={token}")
+        page, link = context.new_page(), f"{url}/sign-in?token={token}"
         if path:
-            page.goto(url + path)
+            context.request.get(link, max_redirects=0)
+        page.goto(url + path if path else link)
         return page
 
     yield visit

@@ -1,12 +1,12 @@
 """Labelling in a real browser."""
 
 import made_up
+from hatl.webapp import create_app
 from playwright.sync_api import expect
 from werkzeug.exceptions import NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from hatl.project import OWNER, Instance
-from hatl.webapp import create_app
 
 LABEL = "/projects/tickets/label"
 KEYS = dict(zip(made_up.WORDS, "123", strict=True))
@@ -58,6 +58,7 @@ def test_undo_skip_flag_and_none_of_these(visit, url, project, truth):
     expect(page.locator("#undo button")).to_be_disabled()
     assert shown_id(page) == first
     assert log_of(project) == []
+    expect(page.locator("#notice")).to_have_text(f"Taken back: {truth[first]}.")
 
     page.keyboard.press("s")
     second = shown_id(page)
@@ -107,7 +108,12 @@ def test_a_failed_save_keeps_the_item_and_trying_again_saves_it_once(visit, url,
         given = label_by_key(page, truth)
         expect(page.locator("#unsaved")).to_contain_text("Not saved")
         assert shown_id(page) == given[0]
-        page.get_by_role("button", name="Try again").click()
+        page.keyboard.press("n")
+        expect(page.locator("#notice")).to_contain_text("First save")
+        if n:
+            page.keyboard.press(KEYS[given[1]])
+        else:
+            page.get_by_role("button", name="Try again").click()
         saved(page, n + 1)
         assert log_of(project)[n:] == [given]
         expect(page.locator("#unsaved")).to_be_hidden()
@@ -244,9 +250,23 @@ def test_items_held_by_others_appear_once_they_are_free(visit, url, project):
     expect(page.locator(f"{CARD} .text")).to_be_visible()
 
 
+def test_an_open_page_renews_its_tickets_until_it_is_abandoned(visit, url, project, monkeypatch):
+    renewals, page = [], visit(url, "/sign-in")
+    monkeypatch.setattr(project.tickets, "renew", renewals.append)
+    page.clock.install()
+    page.goto(url + LABEL)
+    with page.expect_response("**/renew"):
+        page.clock.fast_forward("01:01")
+    page.clock.fast_forward("20:00")
+    page.keyboard.press("1")
+    saved(page, 1)
+    assert renewals == [OWNER]
+
+
 def test_a_new_class_reaches_an_open_page(visit, url, project, truth):
     page = visit(url, LABEL)
     project.add_class("praise", "Thanks and compliments")
     label_by_key(page, truth)
     expect(page.get_by_role("button", name="praise")).to_be_visible()
+    expect(page.locator("#notice")).to_contain_text("have changed")
     expect(page.locator(".guide")).to_contain_text("Thanks and compliments")

@@ -1,0 +1,78 @@
+"""Every page is accessible and fits a phone, and items read as they were written."""
+
+import json
+
+import made_up
+import pytest
+from playwright.sync_api import expect
+
+from hatl.project import Project, Reply
+
+TABS = ("", "/label", "/grid", "/history", "/items", "/review", "/team", "/data", "/settings")
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
+def test_axe_finds_nothing_serious_and_nothing_overflows(
+    visit, url, owner, project, truth, from_npm, tmp_path, scheme, width
+):
+    project.configure(guidelines="Read it all.")
+    made_up.answer(project, truth, 30)
+    project.answers.give({0: Reply(action="flag", note="Odd")})
+    project.people.invite("ana")
+    with made_up.write_csv(tmp_path / "a.csv", ["id", "text", "label"], made_up.tickets(9, 4)).open("rb") as file:
+        preview = owner.post("/projects/tickets/add", data={"source": file}).location
+    owner.get(f"/api{preview}?wait=60")
+    paths = [
+        f"/projects/tickets{tab}?n=3" if tab in ("/history", "/items", "/review") else f"/projects/tickets{tab}"
+        for tab in TABS
+    ]
+    paths += [f"/projects/{name}/label" for name in ("many", "pictures", "sounds")]
+    paths += [
+        f"/projects/tickets/clusters/{project.browse.tree()[1]['node']}",
+        preview,
+        "/",
+        "/new",
+        "/sign-in",
+        "/none",
+    ]
+
+    page = visit(url, None, color_scheme=scheme, viewport={"width": width, "height": 740})
+    axe, found = from_npm("axe-core@4.14.1", "axe.min.js").read_text(), []
+    for path in paths:
+        page.goto(url + path)
+        page.evaluate(axe)
+        for violation in page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]:
+            if violation["impact"] in ("serious", "critical"):
+                found.append((path, violation["id"], violation["nodes"][0]["html"]))
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            found.append((path, "wider than the screen"))
+    assert found == []
+
+
+def test_the_labelling_page_is_under_100_kb_with_all_that_it_loads(visit, url):
+    page, responses = visit(url, None).context.new_page(), []
+    page.on("response", lambda response: responses.append(response))
+    page.goto(f"{url}/projects/many/label", wait_until="networkidle")
+    assert any("htmx" in response.url for response in responses)
+    assert sum(len(body) for body in {response.body() for response in responses}) < 100_000
+
+
+def test_text_stays_text_in_its_own_direction(visit, url, instance, owner, tmp_path):
+    texts = ["مرحبا بالعالم!", "一行目\n二行目", "<img src=x onerror=alert(1)> {{ 7 * 7 }}", "half \ud83d", "x" * 3000]
+    (target := tmp_path / "odd.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    classes = ["<b>نعم</b>", 'say "no"']
+    Project.create("odd", target, classes=classes, encoder="tfidf", instance=instance.folder).close()
+    page, shown = visit(url, "/projects/odd/label"), {}
+    for count in range(1, len(texts) + 1):
+        text = page.locator(".card:visible .text")
+        shown[text.inner_text()] = text.evaluate("text => [getComputedStyle(text).direction, text.offsetWidth]")
+        page.get_by_role("button", name=classes[count % 2]).click()
+        expect(page.locator(".tally b")).to_have_text(str(count))
+    assert set(shown) == {text.replace("\ud83d", "\ufffd") for text in texts}
+    assert [text for text, (direction, _) in shown.items() if direction == "rtl"] == [texts[0]]
+    assert max(width for _, width in shown.values()) < page.viewport_size["width"]
+    for tab in TABS:
+        response = owner.get(f"/projects/odd{tab}")
+        assert response.status_code == 200
+        assert "<img src=x" not in response.text
+        assert classes[0] not in response.text
