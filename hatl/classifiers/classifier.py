@@ -33,19 +33,21 @@ class Classifier:
     def probabilities(self, X: Any) -> np.ndarray:
         return softmax(self.scores(X), axis=1)
 
-    def tempered(self, X: Any, probabilities: np.ndarray) -> "Classifier":
-        """The same labels, with a confidence that on `X` is as high as `probabilities` say that it should be."""
+    def sharpness(self, X: Any, probabilities: np.ndarray) -> float:
+        """The factor on the scores that makes it as sure of its labels for `X` as `probabilities` are."""
         from scipy.optimize import minimize_scalar
 
         scores = self.scores(X).astype(float)
         rows, labels = np.arange(len(scores)), scores.argmax(1)
-        right = probabilities[rows, labels]
+        right = np.minimum(probabilities[rows, labels], 1 - 1 / (len(rows) + 2))  # few rows prove little
 
         def surprise(log_factor: float) -> float:
             sure = np.clip(np.exp(log_softmax(np.exp(log_factor) * scores, axis=1)[rows, labels]), 1e-9, 1 - 1e-9)
             return -np.mean(right * np.log(sure) + (1 - right) * np.log1p(-sure))
 
-        factor = float(np.exp(minimize_scalar(surprise, bounds=(-4, 4), method="bounded").x))
+        return float(np.exp(minimize_scalar(surprise, bounds=(-4, 4), method="bounded").x)) if len(rows) else 1
+
+    def sharpened(self, factor: float) -> "Classifier":
         return Classifier(self.classes, [*self.layers[:-1], Layer(*(factor * part for part in self.layers[-1]))])
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -35,13 +35,22 @@ class Lessons:
             raise HatlError("this model learns from the answers, which must cover at least two classes")
         return np.eye(len(self.classes), dtype=np.float32)[labels]
 
-    def at_most(self, n: int, rng: np.random.Generator) -> "Lessons":
-        """With all the answers, and a sample of up to `n` other items."""
-        others = np.delete(np.arange(self.X.shape[0]), self.answered)
-        if len(others) <= n:
+    @property
+    def unanswered(self) -> np.ndarray:
+        return np.delete(np.arange(self.X.shape[0]), self.answered)
+
+    def without(self, rows: np.ndarray) -> "Lessons":
+        if not len(rows):
             return self
-        rows = np.r_[self.answered, np.sort(rng.choice(others, n, replace=False))].astype(int)
-        return replace(self, X=self.X[rows], probabilities=self.probabilities[rows], answered=np.arange(len(rows) - n))
+        kept, answered = np.delete(np.arange(self.X.shape[0]), rows), np.asarray(self.answered, int)
+        stays = ~np.isin(answered, rows)
+        return replace(
+            self,
+            X=self.X[kept],
+            probabilities=self.probabilities[kept],
+            answered=np.searchsorted(kept, answered[stays]),
+            X_copies=self.X_copies if stays.all() else None,
+        )
 
     def standard(self, X: Any) -> np.ndarray:
         """Rows as a network takes them: dense, and centred on the pool, and of about `LENGTH`."""

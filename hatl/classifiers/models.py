@@ -30,17 +30,31 @@ def train(lessons: Lessons, model: str = MODELS[0], layers: Collection[int] | No
     """`layers` are those that `reuse` retrains, counted from 1 at the input; by default all."""
     check_choice(model, layers, lessons.X_copies is not None)
     rng = np.random.default_rng(seed)
-    lessons = lessons.at_most(MAX_IMPUTED, rng)
+    lessons = lessons.without(rng.permutation(lessons.unanswered)[MAX_IMPUTED:])
+    classifier = judged = _fit(lessons, model, layers, rng)
+    rows = lessons.unanswered
+    if len(rows) < len(lessons.answered):  # a model is too sure of what it was taught, so hold some back from a twin
+        rows = _a_fifth(lessons, rng)
+        judged = _fit(lessons.without(rows), model, layers, rng)
+    return classifier.sharpened(judged.sharpness(lessons.X[rows], lessons.probabilities[rows]))
+
+
+def _fit(lessons: Lessons, model: str, layers: Collection[int] | None, rng: np.random.Generator) -> Classifier:
     if model == "svm":
         names = np.array(lessons.classes, object)
-        classifier = linear_svm(lessons.X, names[lessons.probabilities.argmax(1)], names)
-    elif model == "reuse":
-        classifier = lessons.classifier(reuse.reuse(lessons, layers or reuse.LAYERS, rng))
+        return linear_svm(lessons.X, names[lessons.probabilities.argmax(1)], names)
+    if model == "reuse":
+        return lessons.classifier(reuse.reuse(lessons, layers or reuse.LAYERS, rng))
+    X, network = lessons.standard(lessons.X), new_layers([lessons.X.shape[1], HIDDEN, len(lessons.classes)], rng)
+    if model == "pseudo":
+        self_train(network, X, np.asarray(lessons.answered), lessons.answers, rng)
     else:
-        X, network = lessons.standard(lessons.X), new_layers([lessons.X.shape[1], HIDDEN, len(lessons.classes)], rng)
-        if model == "pseudo":
-            self_train(network, X, np.asarray(lessons.answered), lessons.answers, rng)
-        else:
-            supervise(network, X, lessons.probabilities.astype(np.float32), rng)
-        classifier = lessons.classifier(network)
-    return classifier.tempered(lessons.X, lessons.probabilities)
+        supervise(network, X, lessons.probabilities.astype(np.float32), rng)
+    return lessons.classifier(network)
+
+
+def _a_fifth(lessons: Lessons, rng: np.random.Generator) -> np.ndarray:
+    """Random rows that leave each class an answer."""
+    n, answered = lessons.X.shape[0], np.asarray(lessons.answered)
+    firsts = np.unique(lessons.probabilities[answered].argmax(1), return_index=True)[1]
+    return np.setdiff1d(rng.permutation(n)[: n // 5], answered[firsts])

@@ -29,7 +29,7 @@ def test_every_model_labels_new_rows_as_surely_as_its_teacher_and_survives_savin
     classifier = train(replace(LESSONS, X=form(X - 95), X_source=form(LESSONS.X_source - 95)), model)
     assert np.mean(classifier.predict(form(X_NEW - 95)) == TRUTH_NEW) > 0.97
     chances = classifier.probabilities(X_NEW - 95)
-    assert np.allclose(chances.sum(1), 1) and chances.max(1).mean() == pytest.approx(0.82, abs=0.04)
+    assert np.allclose(chances.sum(1), 1) and chances.max(1).mean() == pytest.approx(0.8, abs=0.04)
     arrays = classifier.to_arrays()
     assert not any(array.dtype.hasobject for array in arrays.values())
     assert np.array_equal(Classifier.from_arrays(arrays).probabilities(X_NEW - 95), chances)
@@ -62,7 +62,7 @@ def test_the_svm_is_scikit_learns_on_centred_rows_of_unit_spread(n_classes):
 
 
 def test_one_class_and_constant_rows_give_that_class():
-    lessons = Lessons(np.ones((5, 6)), CLASSES, np.eye(3)[[2] * 5], [0])
+    lessons = Lessons(np.ones((3, 6)), CLASSES, np.eye(3)[[2] * 3], [0, 1, 2])
     assert all(set(train(lessons, model).predict(np.ones((2, 6)))) == {"fig"} for model in ("network", "svm"))
 
 
@@ -110,11 +110,22 @@ def test_a_source_with_other_classes_needs_a_new_last_layer():
         train(lessons, "reuse", layers=[1, 2])
 
 
-def test_a_large_pool_is_sampled_but_keeps_every_answer():
-    few = replace(LESSONS, answered=np.array([140, 3])).at_most(20, np.random.default_rng(0))
-    assert few.X.shape == (22, 6) and np.array_equal(few.X[few.answered], X[[140, 3]])
-    assert (few.X[:, :3].argmax(1) == few.probabilities.argmax(1)).all()
-    assert LESSONS.at_most(models.MAX_IMPUTED, np.random.default_rng(0)) is LESSONS
+def test_a_large_pool_is_sampled_but_keeps_every_answer(monkeypatch):
+    monkeypatch.setattr(models, "MAX_IMPUTED", 1)
+    chances = np.eye(3)[np.arange(150) % 3]
+    chances[:140] = chances[:140, [1, 2, 0]]  # so only the last ten rows are right
+    classifier = train(Lessons(X, CLASSES, chances, np.arange(149, 139, -1)), "svm")
+    assert np.mean(classifier.predict(X_NEW) == TRUTH_NEW) > 0.9
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_model_that_can_learn_every_answer_by_heart_is_not_sure_of_new_rows(model):
+    rng = np.random.default_rng(0)
+    rows, sides = rng.normal(size=(1300, 200)), np.arange(1300) % 2
+    rows[:, 0] += 2 * sides
+    classifier = train(Lessons(rows[:300], [0, 1], np.eye(2)[sides[:300]], np.arange(300)), model)
+    right = np.mean(classifier.predict(rows[300:]) == sides[300:])
+    assert classifier.probabilities(rows[300:]).max(1).mean() == pytest.approx(right, abs=0.12)
 
 
 def test_arrays_that_do_not_fit_are_refused():
