@@ -1,7 +1,7 @@
 """The score of the Unsupervised and Transfer Learning challenge (Guyon et al., 2012)."""
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 SIZES = (1, 2, 4, 8, 16, 32, 64)
 
@@ -28,6 +28,6 @@ def mean_auc(X: np.ndarray, members: np.ndarray, taught: np.ndarray) -> float:
     scores = np.delete(X @ (X[taught].T @ votes.astype(X.dtype)), taught, 0)
     members = np.delete(members, taught, 0)
     positives, negatives = members.sum(0), (~members).sum(0)
-    wins = (rankdata(scores, axis=0) * members).sum(0) - positives * (positives + 1) / 2
+    wins = (scipy.stats.rankdata(scores, axis=0) * members).sum(0) - positives * (positives + 1) / 2
     pairs = positives * negatives
     return float(np.mean(wins[pairs > 0] / pairs[pairs > 0])) if pairs.any() else 0.5

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hatl.features.steps import Step
 
@@ -28,7 +28,7 @@ class Projection(Step):
     axes: np.ndarray
 
     def __call__(self, X: Any) -> np.ndarray:
-        if sparse.issparse(X):
+        if scipy.sparse.issparse(X):
             return X @ self.axes - self.centre @ self.axes
         return (X - self.centre) @ self.axes
 
@@ -67,8 +67,10 @@ def principal_axes(X: Any, most: int, whitening: float = 0.0) -> Projection:
 
     centre = np.asarray(X.mean(0), np.float32).ravel()
     rank = min(most, *X.shape)
-    if sparse.issparse(X) or min(X.shape) > 4 * most:
-        _, strengths, axes = randomized_svd(X if sparse.issparse(X) else X - centre, rank, n_iter=2, random_state=0)
+    if scipy.sparse.issparse(X) or min(X.shape) > 4 * most:
+        _, strengths, axes = randomized_svd(
+            X if scipy.sparse.issparse(X) else X - centre, rank, n_iter=2, random_state=0
+        )
     elif X.shape[0] < X.shape[1]:
         _, strengths, axes = np.linalg.svd(X - centre, full_matrices=False)
     else:

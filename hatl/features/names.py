@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.special import softmax
+import scipy
 
 from hatl.features.encoders import load_encoder
 from hatl.features.linear import UnitLength
@@ -62,7 +61,7 @@ def class_probabilities(X: np.ndarray, names: np.ndarray) -> np.ndarray:
     """
     names = names - names.mean(0)
     if len(X) < max(30, 2 * len(names)):  # too few to say anything about the pool
-        return softmax(SHARPNESS * _unit_spread(X @ names.T, X @ names.T), 1).astype(np.float32)
+        return scipy.special.softmax(SHARPNESS * _unit_spread(X @ names.T, X @ names.T), 1).astype(np.float32)
     sample = np.asarray(X[sample_rows(len(X), SAMPLE)], np.float32)
     centre = sample.mean(0)
     sample = sample - centre
@@ -70,15 +69,15 @@ def class_probabilities(X: np.ndarray, names: np.ndarray) -> np.ndarray:
     neighbours = _neighbour_means(sample, sample)
     rule = by_name
     for _ in range(ROUNDS):
-        beliefs = softmax(_scores(sample, rule), 1)
+        beliefs = scipy.special.softmax(_scores(sample, rule), 1)
         beliefs = (beliefs + neighbours @ beliefs) / 2 + 1e-9
         rule = NAME_WEIGHT * by_name + (1 - NAME_WEIGHT) * _discriminant(sample, beliefs)
         rule[-1] += np.log(beliefs.mean(0)) / (len(names) - 1) ** 0.5 / SHARPNESS
-    beliefs = softmax(_scores(sample, rule), 1)
+    beliefs = scipy.special.softmax(_scores(sample, rule), 1)
     opinion = np.empty((len(X), len(names)), np.float32)
     for start in range(0, len(X), CHUNK // 4):
         items = X[start : start + CHUNK // 4] - centre
-        own = softmax(_scores(items, rule), 1)
+        own = scipy.special.softmax(_scores(items, rule), 1)
         opinion[start : start + len(items)] = (own + _neighbour_means(items, sample) @ beliefs) / 2
     return opinion
 
@@ -117,10 +116,10 @@ def _discriminant(X: np.ndarray, beliefs: np.ndarray) -> np.ndarray:
     return _unit_spread(rule, X @ rule[:-1])
 
 
-def _neighbour_means(items: np.ndarray, among: np.ndarray) -> sparse.csr_array:
+def _neighbour_means(items: np.ndarray, among: np.ndarray) -> "scipy.sparse.csr_array":
     """(items, among): the matrix that averages over each item's nearest ones by angle."""
     nearest = np.argpartition(items @ -UnitLength()(among).T, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
     weights = np.full(nearest.size, 1 / NEIGHBOURS, np.float32)
-    return sparse.csr_array(
+    return scipy.sparse.csr_array(
         (weights, nearest.ravel(), np.arange(len(items) + 1) * NEIGHBOURS), (len(items), len(among))
     )

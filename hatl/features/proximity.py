@@ -4,8 +4,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from scipy.special import softmax
+import scipy
 
 from hatl.features.steps import Step, sample_rows
 
@@ -54,7 +53,9 @@ class Memberships(Step):
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         runs = zip(self.centres, self.softness, strict=True)
-        return np.hstack([np.sqrt(softmax(-squared_distances(X, centres) / soft, 1)) for centres, soft in runs])
+        return np.hstack(
+            [np.sqrt(scipy.special.softmax(-squared_distances(X, centres) / soft, 1)) for centres, soft in runs]
+        )
 
 
 @dataclass(eq=False)
@@ -90,10 +91,10 @@ class ForestLeaves(Step):
         column = np.concatenate([tree.feature for tree in trees]).clip(0)
         return cls(roots, column, np.concatenate([tree.threshold for tree in trees]), np.hstack(children))
 
-    def __call__(self, X: np.ndarray) -> sparse.csr_array:
+    def __call__(self, X: np.ndarray) -> "scipy.sparse.csr_array":
         nodes, rows = np.tile(self.roots, (len(X), 1)), np.arange(len(X))[:, None]
         while (self.children[0, nodes] != nodes).any():
             nodes = self.children[(X[rows, self.column[nodes]] > self.threshold[nodes]).astype(int), nodes]
         weights = np.full(nodes.size, len(self.roots) ** -0.5, np.float32)
         ends = np.arange(len(X) + 1) * len(self.roots)
-        return sparse.csr_array((weights, nodes.ravel(), ends), (len(X), len(self.column)))
+        return scipy.sparse.csr_array((weights, nodes.ravel(), ends), (len(X), len(self.column)))

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from hatl.features.steps import Step
 
@@ -24,6 +24,11 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf
 # Accents and vowel signs, which \w leaves out.
 MARKS = "\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 WORD = re.compile(rf"[^\W{UNSPACED}]+(?:[{MARKS}']+[^\W{UNSPACED}]*)*|[^\s.,]")
+FILLERS = frozenset(
+    "about all also am an and any are as at be been but by can could did do does for from had has have he her him his "
+    "i'm i've if in into is it it's its just me my of on or our out she so some than that the their them then there "
+    "these they this those to up us very was we were what which who will with would you your".split()  # noqa: SIM905
+)
 
 
 def words(text: str) -> list[str]:
@@ -69,18 +74,19 @@ class TfIdf(Step):
     def columns(self) -> dict[str, int]:
         return {term: column for column, term in enumerate(self.vocabulary)}
 
-    def __call__(self, values: Sequence[str]) -> sparse.csr_array:
-        from sklearn.preprocessing import normalize
-
+    def __call__(self, values: Sequence[str]) -> "scipy.sparse.csr_array":
         found: list[int] = []
         ends = [0]
         for value in values:
             found += [column for column in map(self.columns.get, TERMS[self.kind](value)) if column is not None]
             ends.append(len(found))
-        counts = sparse.csr_array((np.ones(len(found), np.float32), found, ends), (len(values), len(self.vocabulary)))
+        counts = scipy.sparse.csr_array(
+            (np.ones(len(found), np.float32), found, ends), (len(values), len(self.vocabulary))
+        )
         counts.sum_duplicates()
         counts.data = (1 + np.log(counts.data)) * self.rarity[counts.indices]
-        return normalize(counts, copy=False)
+        counts.data /= np.repeat(np.sqrt(counts.power(2).sum(1)), np.diff(counts.indptr))
+        return counts
 
 
 def telling_words(texts: Sequence[str], pool: Sequence[str], n: int = 8) -> list[str]:
@@ -99,6 +105,6 @@ def telling_words(texts: Sequence[str], pool: Sequence[str], n: int = 8) -> list
 
 
 def readable_words(text: str) -> list[str]:
-    """Words that say something to a person: no signs or numbers, and pairs of characters in unspaced scripts."""
+    """Words that say something to a person: no signs, numbers or English fillers, and pairs of characters in unspaced scripts."""
     pairs = re.findall(f"(?=([{UNSPACED}]{{2}}))", text)
-    return pairs + [word for word in words(text) if len(word) > 1 and word[0].isalpha()]
+    return pairs + [word for word in words(text) if len(word) > 1 and word[0].isalpha() and word not in FILLERS]
