@@ -65,7 +65,7 @@ def _lines(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     classes = sorted(found["classes"], key=lambda known: -known["share"])
     for at, known in enumerate(classes[:SHOWN_CLASSES]):
         shares = f"about {known['share']:.0%} ({known['low']:.0%} to {known['high']:.0%})"
-        yield "" if at else "Classes", f"{known['name']}: {shares}, {known['answers']:,} answers"
+        yield "" if at else "Classes", f"{known['name']}: {shares}, {known['answers']:,} answered"
     if len(classes) > SHOWN_CLASSES:
         yield "", f"and {len(classes) - SHOWN_CLASSES} more"
     for adviser in found["advisers"]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from hatl.engine.strategy import draw_available
 from hatl.project.ledger import Chosen
-from hatl.project.outcome import advance
 from hatl.project.people import Person
 from hatl.project.state import State
+from hatl.project.upkeep import advance, keep_up
 
 
 class Choice(NamedTuple):
@@ -22,7 +22,14 @@ class Choice(NamedTuple):
 
 def choose(state: State, person: Person, n: int, pending: set[int]) -> list[Choice]:
     """Up to `n` items that are not pending: second opinions first, then the audit's draws or the learner's queries."""
-    advance(state)
+    keep_up(state)
+    if choices := _choose(state, person, n, pending):
+        return choices
+    advance(state)  # with nothing left to learn from, an audit cannot wait
+    return _choose(state, person, n, pending)
+
+
+def _choose(state: State, person: Person, n: int, pending: set[int]) -> list[Choice]:
     if (phase := state.auditing.phase()) == "done":
         return []
     choices = [Choice(item, "overlap") for item in islice(_awaiting(state, person, pending), n)]

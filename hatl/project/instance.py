@@ -37,13 +37,15 @@ class Instance:
     def project(self, name: str) -> Project:
         """An open project, whose long work runs in the background."""
         try:
-            # A command may have deleted the project, and made or restored another under its name.
             identity = (folders.existing_folder(name, self.folder) / folders.FILE_NAME).stat().st_ino
         except NotFound:
-            raise NotFound(f"there is no project {name!r}") from None  # without naming the others
+            identity = None
         with self._lock:
+            # A command may have deleted the project, and made or restored another under its name.
             if name in self._projects and self._projects[name][0] != identity:
                 self._projects.pop(name)[1].close()
+            if identity is None:
+                raise NotFound(f"there is no project {name!r}")  # without naming the others
             if name not in self._projects:
                 self._projects[name] = identity, Project(name, self.folder, serving=True)
             return self._projects[name][1]

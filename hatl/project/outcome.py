@@ -8,7 +8,6 @@ from hatl.project.ledger import NO_CLASS
 from hatl.project.state import State
 
 ORIGINS = ("imputed", "human", "reviewed", "bulk", "given", "duplicate")
-PLANNED_ON = 20_000
 BULK_RISK = 0.02
 """A glance at a grid misses some errors, so an audit must be able to draw these items. Any value above 0 is valid."""
 
@@ -50,15 +49,3 @@ def outcome(state: State, items: np.ndarray, *, certified: bool = True) -> Outco
         origins[at] = ORIGINS.index(verdict.origin if is_own else "duplicate")
         risk[at] = 0 if verdict.firm else BULK_RISK
     return Outcome(state.classes.resolve_all(class_ids), origins, risk)
-
-
-def advance(state: State) -> None:
-    """With a goal, start an audit if that has become the cheapest way to it."""
-    n_answers, size = len(state.ledger.answered), state.pool.size
-    if not state.auditing.is_due(n_answers) or not state.is_settled:
-        return
-    sample = np.arange(0, size, max(1, size // PLANNED_ON))
-    if state.auditing.plan(np.resize(outcome(state, sample, certified=False).risk, size), n_answers):
-        frozen = outcome(state, np.arange(size), certified=False)
-        state.auditing.freeze(frozen.class_ids, frozen.risk)
-        state.refresh()

@@ -1,8 +1,8 @@
 """What a process holds of a project in memory, and how that follows the store."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -123,6 +123,18 @@ class State:
             raise Unavailable(f"cannot write the model to {self.folder}: is the disk full?")
         self.vectors.cache("models").keep_only([blueprint.key, final.key])
         self.vectors.cache("vectors").keep_only([blueprint.vectors.key, final.vectors.key])
+
+    def soon(self, chore: Callable[["State"], None]) -> None:
+        """Do a chore now or, in a server, once the present request has had its response."""
+
+        def later() -> None:
+            with suppress(Unavailable), self.current():  # it is due again at the next question
+                chore(self)
+
+        if self._serving:
+            threading.Timer(0.01, later).start()
+        else:
+            chore(self)
 
     def retry_jobs(self) -> None:
         with self.current():

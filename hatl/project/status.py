@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from hatl.files.wording import listed
-from hatl.project.outcome import advance
 from hatl.project.state import State
+from hatl.project.upkeep import advance
 
 
 def notes_of(state: State) -> list[str]:

@@ -45,13 +45,10 @@ class Tickets:
             raise HatlError(f"n must be a whole number from 1 to {MAX_AT_ONCE:,}")
         with self._state.current() as state:
             while True:
-                choices, estimate = choose(state, person, n, self._held()), self._estimate()
-                if not choices:
+                if not (choices := choose(state, person, n, self._held())):
                     return []
                 with self._store.transaction():
                     if self._held().isdisjoint(choice.item for choice in choices):  # else another process was first
-                        if estimate:
-                            self._store.rows("INSERT OR REPLACE INTO estimates VALUES (?, ?, ?, ?)", *estimate)
                         self._store.rows("DELETE FROM tickets WHERE expires < ?", time.time() - ANSWERABLE_FOR)
                         return [self._lease(choice, person, offline=offline, after=after) for choice in choices]
 
@@ -143,12 +140,3 @@ class Tickets:
         if (first_action, classes.name(first_class)) != (action, classes.name(class_id)):
             raise Conflict("this ticket was already answered differently; correct that answer in the history")
         return Receipt(position, repeated=True)
-
-    def _estimate(self) -> tuple[float, ...] | None:
-        """A point for the dashboard's curve, at answer counts that thin out as they grow."""
-        n = len(self._state.ledger.answered)
-        if n % max(5, 2 ** (n.bit_length() - 5)):
-            return None
-        learner = self._state.model.learner
-        bounds = learner.error_range()
-        return bounds and (n, learner.estimated_error(), *bounds)
