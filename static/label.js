@@ -22,7 +22,9 @@ function press(control, event) {
   if (!control.matches("form button")) return control.click();
   const isUndo = control.form.id === "undo";
   if (leaving || !(isUndo || accepts(event))) return;
-  control.animate({ backgroundColor: ["var(--pressed)", "var(--pressed)"] }, 140);
+  // Not an animation: Chromium 156 crashes when the filter hides a button whose background is being animated.
+  control.classList.add("pressed");
+  setTimeout(() => control.classList.remove("pressed"), 140);
   if (!window.htmx) {
     leaving = true;
     return control.form.requestSubmit(control);

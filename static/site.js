@@ -34,10 +34,10 @@ document.addEventListener("click", async ({ target }) => {
   await navigator.clipboard?.writeText(field.value).then(() => say("Copied."));
 });
 
-// Smoothing would turn a small picture into a blur.
-const sharpen = (image) => image.classList?.toggle("tiny", image.naturalWidth > 0 && image.naturalWidth < 65);
-document.addEventListener("load", ({ target }) => target.matches?.("main img") && sharpen(target), true);
-document.querySelectorAll("main img").forEach(sharpen);
+// A picture of a few pixels is easier to read if it stays small.
+const markTiny = (image) => image.classList?.toggle("tiny", image.naturalWidth > 0 && image.naturalWidth < 65);
+document.addEventListener("load", ({ target }) => target.matches?.("main img") && markTiny(target), true);
+document.querySelectorAll("main img").forEach(markTiny);
 
 document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 

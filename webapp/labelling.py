@@ -1,13 +1,15 @@
 """The labelling page. Its deck holds the item on screen and, for a quick annotator, the one after it."""
 
+import math
+import time
 import zlib
 from typing import Any
 
-from flask import Blueprint, g, render_template, request, url_for
+from flask import Blueprint, current_app, g, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from hatl.errors import HatlError, Unavailable
-from hatl.project.answers import Said
+from hatl.project.answers import Effect, Said
 
 from .access import open_to, progress_for, project
 from .display import settings
@@ -16,6 +18,29 @@ from .parsing import Number, Replying, Shape, from_form
 from .responses import from_htmx, go_to
 
 routes = Blueprint("labelling", __name__, url_prefix="/projects/<name>")
+
+
+class Ration:
+    """Working out an effect holds up the project's answers, so a large team gets fewer effects, not slower answers."""
+
+    SHARE_OF_TIME = 0.25
+
+    def __init__(self) -> None:
+        self._last_for: object = None
+        self._free_at = 0.0
+
+    def effect(self, position: int) -> Effect | None:
+        asker, started = (g.name, g.person.id), time.thread_time()
+        if asker != self._last_for and time.monotonic() < self._free_at:
+            return None
+        self._last_for, self._free_at = asker, math.inf
+        try:
+            return project.answers.effect(position, g.person)
+        finally:
+            self._free_at = time.monotonic() + (time.thread_time() - started) * (1 / self.SHARE_OF_TIME - 1)
+
+
+routes.record_once(lambda setup: setup.app.extensions.update(ration=Ration()))
 
 
 class Answering(Replying, kw_only=True):
@@ -99,6 +124,6 @@ def _render(last: int, **context: Any) -> str:
 def _panel(position: int) -> dict[str, Any]:
     return {
         "said": _said_at(position),
-        "effect": project.answers.effect(position, g.person),
+        "effect": current_app.extensions["ration"].effect(position),
         "status": project.status() if g.person.role == "owner" else None,
     }
