@@ -32,7 +32,11 @@ def imports(path: Path) -> Iterator[tuple[int, list[str]]]:
 def is_allowed(package: str, name: list[str]) -> bool:
     if name[0] != "hatl":
         return ONLY_IN.get(name[0], package) == package and not (depth(package) == 0 and name[0] in NOT_IN_TOP_LAYER)
-    other = {"Project": "project", "Learner": "engine"}.get(name[1], name[1]) if len(name) > 1 else ""
+    other = (
+        {"Project": "project", "Predictor": "project", "Learner": "engine"}.get(name[1], name[1])
+        if len(name) > 1
+        else ""
+    )
     return other == package or depth(other) > depth(package) or depth(other) == len(LAYERS)
 
 

@@ -7,11 +7,11 @@ from hatl.errors import HatlError
 
 if TYPE_CHECKING:
     from hatl.engine import Learner
-    from hatl.project import Project
+    from hatl.project import Predictor, Project
 
-__all__ = ["HatlError", "Learner", "Project"]
+__all__ = ["HatlError", "Learner", "Predictor", "Project"]
 
-_HOMES = {"Learner": "hatl.engine", "Project": "hatl.project"}
+_HOMES = {"Learner": "hatl.engine", "Predictor": "hatl.project", "Project": "hatl.project"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,16 +1,13 @@
 """Commands that write tables."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from hatl import figures
 from hatl.cli import options
 from hatl.cli.status import error_line
-from hatl.cli.terminal import notify, opened
-
-if TYPE_CHECKING:
-    from hatl.files import Written
+from hatl.cli.terminal import notify, opened, wrote
 
 
 @click.command()
@@ -20,7 +17,7 @@ if TYPE_CHECKING:
     "--min-confidence", type=options.SHARE, default=0, help="Leave imputed labels below this confidence empty."
 )
 @click.option("--probabilities", is_flag=True, help="Add a column of probabilities for each class.")
-@click.option("--verbatim", is_flag=True, help="In CSV, do not guard cells that a spreadsheet would run as formulas.")
+@options.verbatim
 @click.option("--label-studio", is_flag=True, help="Write Label Studio tasks with predictions, to a .json file.")
 @click.option("--log", is_flag=True, help="Write the log of answers instead of the items.")
 @click.option("--report/--no-report", default=True, help="Write an HTML report beside OUT (the default).")
@@ -36,7 +33,7 @@ def export(name: str, out: str, log: bool, **choices: Any) -> None:
         else:
             written, report, status = project.export(out, **choices)
             notes = [f"Wrong labels: {error_line(status)}.", *([f"Report: {report}"] if report else [])]
-    notify(*_wrote(written, out), *notes)
+    notify(*wrote(written, out), *notes)
 
 
 @click.group()
@@ -54,7 +51,7 @@ def export_sheet(name: str, out: str, count: int, person: str) -> None:
     with opened(name) as project:
         written = project.export_sheet(out, count, project.people.named(person))
     notify(
-        *_wrote(written, out),
+        *wrote(written, out),
         f"Fill in hatl_answer (a class, skip, flag or none), then: hatl sheet import {name} {out}",
     )
 
@@ -67,11 +64,3 @@ def import_sheet(name: str, file: str) -> None:
     with opened(name) as project:
         new = project.import_sheet(file)
     notify(f"Recorded {figures.count_of(new)} new answers.")
-
-
-def _wrote(written: "Written", out: str) -> list[str]:
-    guard = (
-        f"{written.guarded:,} cells would run as formulas in a spreadsheet, so they start with an apostrophe."
-        " For exact cells use --verbatim, or another format."
-    )
-    return [f"Wrote {written.rows:,} rows to {out}.", *([guard] if written.guarded else [])]

@@ -6,8 +6,7 @@ from typing import Any
 import click
 
 from hatl.cli import options
-from hatl.cli.exporting import _wrote
-from hatl.cli.terminal import notify, opened, progress_bars
+from hatl.cli.terminal import notify, opened, progress_bars, wrote
 
 
 def _numbers(context: click.Context, parameter: click.Parameter, value: str | None) -> list[int] | None:
@@ -41,7 +40,7 @@ def train(name: str, model_file: str, **choices: Any) -> None:
 @click.argument("file")
 @click.argument("out")
 @options.reading
-@click.option("--verbatim", is_flag=True, help="In CSV, do not guard cells that a spreadsheet would run as formulas.")
+@options.verbatim
 def predict(model_file: str, file: str, out: str, verbatim: bool, **columns: Any) -> None:
     """Label a new file with a model from `hatl train`.
 
@@ -54,4 +53,4 @@ def predict(model_file: str, file: str, out: str, verbatim: bool, **columns: Any
     check_destination(Path(out), label_studio=False)
     with progress_bars() as progress:
         predictions = Predictor.load(model_file).predict(file, progress, **columns)
-    notify(*predictions.items.notes, *_wrote(predictions.write(out, verbatim=verbatim), out))
+    notify(*predictions.items.notes, *wrote(predictions.write(out, verbatim=verbatim), out))

@@ -81,6 +81,10 @@ class_map = click.option(
     help="Read a source's label or a guess as this class; OLD= drops it. Repeatable.",
 )
 
+verbatim = click.option(
+    "--verbatim", is_flag=True, help="In CSV, do not guard cells that a spreadsheet would run as formulas."
+)
+
 scheduler = click.option("--scheduler", metavar="tcp://HOST:PORT", help="Do the heavy work on this Dask cluster.")
 
 wait = click.option(

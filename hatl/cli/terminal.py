@@ -11,6 +11,7 @@ import click
 from hatl.progress import Progress
 
 if TYPE_CHECKING:
+    from hatl.files import Written
     from hatl.project import Project
 
 
@@ -27,6 +28,16 @@ def notify(*notes: str) -> None:
 def show(lines: Iterable[str]) -> None:
     for line in lines:
         click.echo(printable(line))
+
+
+def wrote(written: "Written", out: str) -> list[str]:
+    from hatl.files.wording import counted
+
+    guard = (
+        f"An apostrophe keeps a spreadsheet from running {counted(written.guarded, 'cell')} as a formula."
+        " For exact cells use --verbatim, or another format."
+    )
+    return [f"Wrote {counted(written.rows, 'row')} to {out}.", *([guard] if written.guarded else [])]
 
 
 @contextmanager

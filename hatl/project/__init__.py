@@ -5,5 +5,6 @@ from hatl.project.browsing import Filter
 from hatl.project.instance import Instance
 from hatl.project.people import OWNER, Person
 from hatl.project.project import Project
+from hatl.project.training import Predictor
 
-__all__ = ["OWNER", "Filter", "Instance", "Person", "Project", "Reply"]
+__all__ = ["OWNER", "Filter", "Instance", "Person", "Predictor", "Project", "Reply"]
