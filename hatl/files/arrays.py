@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +37,7 @@ def read_arrays(path: Path) -> Table:
             return table_of_arrays(path.name, {key: np.asarray(archive[key]) for key in archive})
     except HatlError:
         raise
-    except (ValueError, KeyError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # a damaged header or archive raises errors of every kind
         if re.search("Object arrays|Python objects", str(error)):
             raise HatlError(
                 f"{path.name} holds pickled Python objects, which could run code; save numbers, or text as dtype=str"

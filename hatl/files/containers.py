@@ -97,8 +97,8 @@ class Zip:
 
     def read(self, path: str, most_bytes: int) -> bytes:
         member = self._members[path]
-        limits.check_unpacked(f"{self.name}: {path}", member.compress_size, member.file_size, most_bytes)
-        with unpacking(f"{self.name}: {path}"), self.open(path) as file:
+        limits.check_unpacked(f"{self.name}: {quoted(path, 200)}", member.compress_size, member.file_size, most_bytes)
+        with unpacking(f"{self.name}: {quoted(path, 200)}"), self.open(path) as file:
             return file.read(member.file_size + 1)
 
 
@@ -126,7 +126,9 @@ def gunzip(name: str, packed: bytes) -> bytes:
 def unpacking(name: str) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, UnicodeError):
+    except HatlError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, ValueError):
         raise HatlError(f"{name} is damaged or incomplete, and cannot be unpacked") from None
 
 

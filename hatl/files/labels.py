@@ -52,7 +52,7 @@ def _unescaped(text: str) -> str:
 def label_cells(table: Table, column: int) -> list[Cell]:
     cells = table.cells(column)
     if table.joins_labels:  # C##Java is C# and Java
-        return [re.split(r"(?<=.)#(?=[^#])", cell) if isinstance(cell, str) else cell for cell in cells]
+        return [re.split(r"(?<=\S)#(?=[^#\s])", cell) if isinstance(cell, str) else cell for cell in cells]
     return cells
 
 

@@ -28,8 +28,10 @@ def read_parquet(name: str, data: bytes) -> Table:
         layout = pq.read_metadata(pa.BufferReader(data))
         limits.check_shape(name, layout.num_rows, layout.num_columns)
         groups = [layout.row_group(group) for group in range(layout.num_row_groups)]
+        limits.check_unpacked(name, len(data), sum(group.total_byte_size for group in groups))
+        # Asking a damaged column for its size aborts the process; a scan keeps nothing, and raises instead.
+        pq.ParquetFile(pa.BufferReader(data)).scan_contents()
         chunks = [group.column(column) for group in groups for column in range(layout.num_columns)]
-        limits.check_unpacked(name, len(data), sum(chunk.total_uncompressed_size for chunk in chunks))
         limits.check(name, sum(chunk.num_values for chunk in chunks), limits.MAX_CELLS, "cells")
         # Read as dictionaries, a long text that is repeated in every row can be measured before it is spelled out.
         leaves = [layout.schema.column(column) for column in range(layout.num_columns)]

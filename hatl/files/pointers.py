@@ -98,7 +98,7 @@ def attach(table: Table, container: Container, paths: list[str], options: ReadOp
         raise HatlError(f"{table.name} mixes kinds of file, such as {quoted(paths[0])} and {quoted(other)}")
     guessed: list[str] = []
     for done, (path, row) in enumerate(zip(paths, table.rows, strict=True), 1):
-        name, data = f"{container.name}: {cell_text(path)}", container.read(path, limits.MAX_ATTACHMENT_BYTES)
+        name, data = f"{container.name}: {quoted(path, 200)}", container.read(path, limits.MAX_ATTACHMENT_BYTES)
         if role == "text":
             row.append(decode(name, data, options.encoding, guessed))
             limits.check(name, len(row[-1]), limits.MAX_CELL_CHARACTERS, "characters")

@@ -23,15 +23,18 @@ _STUDIO_COLUMNS = frozenset(
 
 def plain_table(table: Table) -> Table:
     """The table itself, unless its columns show it to be a tool's export."""
-    keys = set(table.header)
-    if keys >= {"id", "label", "Comments"} and keys & {"text", "filename"}:
+    keys, loose_keys = set(table.header), set(map(name_key, table.header))
+    if loose_keys >= {"id", "label", "comments"} and loose_keys & {"text", "filename"}:
         return _doccano(table)
     if any(map(names.exported_part, keys)) or not table.rows:
         return table
+    if flat := loose_keys >= {"id", "annotationid", "annotator", "leadtime"}:
+        usual = {name_key(name): name for name in _STUDIO_COLUMNS | {"id"}}  # as they were before a spreadsheet
+        table.header = [usual.get(name_key(name), name) for name in table.header]
     tasks = "data" in keys and isinstance(table.rows[0][table.header.index("data")], dict)
     for tool, recognised, annotations in (
         ("Label Studio", tasks and (keys & {"annotations", "predictions"} or keys <= {"id", "data"}), _studio_tasks),
-        ("Label Studio", keys >= {"id", "annotation_id", "annotator", "lead_time"}, _studio_rows),
+        ("Label Studio", flat, _studio_rows),
         ("Prodigy", "answer" in keys and keys & {"_input_hash", "_task_hash", "accept", "_view_id"}, _prodigy),
         ("Argilla", keys >= {"fields", "responses"}, _argilla_records),
         ("Argilla", any(key.endswith((".responses", ".suggestion")) for key in keys), _argilla_rows),
@@ -164,25 +167,22 @@ def _argilla_rows(table: Table) -> Iterator[Annotation]:
 
 def _doccano(table: Table) -> Table:
     """It is a plain table already, unless each member has a row for the same item."""
+    keys = list(map(name_key, table.header))
     table.joins_labels = bool(table.delimiter)
-    ids, contents = (
-        table.texts(table.header.index(name)) for name in ("id", min({"text", "filename"} & {*table.header}))
-    )
-    spans = any(
-        isinstance(part, list)
-        for cell in table.cells(table.header.index("label"))
-        if isinstance(cell, list)
-        for part in cell
-    )
-    if spans:
-        raise HatlError(f"{table.name} labels spans of text, not whole items")
+    for cell in table.cells(keys.index("label")):
+        if isinstance(cell, list) and any(isinstance(part, list) for part in cell):
+            raise HatlError(f"{table.name} labels spans of text, not whole items")
+    ids, contents = table.texts(keys.index("id")), table.texts(keys.index("text" if "text" in keys else "filename"))
     if len(set(zip(ids, contents, strict=True))) == len(set(ids)) < len(ids):
         table = _gathered(table, "doccano", _doccano_rows)
-    table.roles[table.header.index("Comments")] = "ignored"
+    if "Comments" in table.header:
+        table.roles[table.header.index("Comments")] = "ignored"
     return table
 
 
 def _doccano_rows(table: Table) -> Iterator[Annotation]:
-    for record, labels in zip(_records(table), label_cells(table, table.header.index("label")), strict=True):
-        del record["label"]
-        yield record["id"], record, {"label": labels_in(labels)}
+    keys = list(map(name_key, table.header))
+    label, ids = keys.index("label"), table.cells(keys.index("id"))
+    for id_, record, labels in zip(ids, _records(table), label_cells(table, label), strict=True):
+        del record[table.header[label]]
+        yield id_, record, {"label": labels_in(labels)}

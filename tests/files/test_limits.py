@@ -82,7 +82,7 @@ def test_each_limit_gives_a_refusal_under_a_memory_cap(save, picture, monkeypatc
         "keys.jsonl": ("".join(f'{{"k{n}": 1}}\n' for n in range(15_000)), "too many different keys"),
         "bomb.csv.gz": (gzip.compress(bytes(8 * limits.MIB)) * 500, "too large unpacked"),
         "bomb.zip": ({"a.csv": bytes(70 * limits.MIB)}, "too large unpacked"),
-        "pixels.zip": ({"a.png": huge_png(picture())}, "a.png has too many pixels"),
+        "pixels.zip": ({"a.png": huge_png(picture())}, "'a.png' has too many pixels"),
         "far.xlsx": (far_flung_workbook(), "XFD1048576"),
         "bomb.xlsx": (repetitive_workbook(), "too large unpacked"),
         "bomb.parquet": (repetitive_parquet(), "too large"),

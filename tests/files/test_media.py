@@ -96,9 +96,9 @@ def test_nothing_outside_the_folder_is_read(save, refusal, picture):
 
 
 def test_a_broken_file_is_named(refusal, picture, sound):
-    assert "2.jpg is damaged" in refusal({"1.jpg": picture(), "2.jpg": picture("red", "JPEG", (99, 99))[:-60]}, "a")
-    assert "2.png is damaged" in refusal({"1.png": picture(), "2.png": "<svg onload='alert(1)'/>"}, "b.zip")
-    assert "2.wav is damaged" in refusal({"1.wav": sound(), "2.wav": sound()[:30]}, "c")
+    assert "'2.jpg' is damaged" in refusal({"1.jpg": picture(), "2.jpg": picture("red", "JPEG", (99, 99))[:-60]}, "a")
+    assert "'2.png' is damaged" in refusal({"1.png": picture(), "2.png": "<svg onload='alert(1)'/>"}, "b.zip")
+    assert "'2.wav' is damaged" in refusal({"1.wav": sound(), "2.wav": sound()[:30]}, "c")
     assert "holds no images" in refusal({"1.heic": "x"}, "d")
 
 

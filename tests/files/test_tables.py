@@ -4,6 +4,8 @@ import datetime
 import gzip
 import io
 import json
+import random
+from contextlib import suppress
 
 import pandas as pd
 import pyarrow as pa
@@ -176,3 +178,15 @@ def test_a_label_merged_over_rows_is_each_rows_label(read):
 
 def test_measurements_apart_by_spaces_are_a_table(read, features):
     assert features(read("width  kind\n  1.5  a\n 12.0  b\n  3.5  a\n", "a.txt"))["width"] == [1.5, 12, 3.5]
+
+
+@pytest.mark.parametrize("name", ["clean.csv", "packed.tsv.gz", "lines.jsonl", "book.xlsx", "table.parquet"])
+def test_damage_anywhere_in_a_file_gives_items_or_a_refusal(read, name):
+    whole = SAVED[name].encode() if isinstance(SAVED[name], str) else SAVED[name]
+    draw, accepted = random.Random(0), 0
+    for _ in range(100):
+        damaged = bytearray(whole)
+        damaged[draw.randrange(len(whole))] = draw.randrange(256)
+        with suppress(HatlError):
+            accepted += bool(read(bytes(damaged), name).ids)
+    assert 0 < accepted < 100
