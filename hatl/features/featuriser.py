@@ -9,6 +9,7 @@ import numpy as np
 from hatl.features import learned
 from hatl.features.encoders import CLASSIC
 from hatl.features.linear import UnitLength, balanced, principal_axes
+from hatl.features.proximity import neighbour_whitening
 from hatl.features.recipe import Part, Recipe
 from hatl.features.steps import CHUNK, Chain, Step, from_arrays, sample_rows, to_arrays
 from hatl.features.table import Filling, Numbers, Table, has_mixed_units
@@ -104,6 +105,7 @@ def _inputs(recipe: Recipe, fields: Sequence[Field], embeddings: np.ndarray, row
 
 
 def _fit_part(part: Part, values: Any) -> tuple[Chain, np.ndarray]:
+    """The part's steps, and what they make of `values`."""
     chain = Chain([])
 
     def then(step: Step) -> None:
@@ -120,7 +122,10 @@ def _fit_part(part: Part, values: Any) -> tuple[Chain, np.ndarray]:
         then(UnitLength())
         then(principal_axes(values, 256))
         then(UnitLength())
-    elif part.width:
+        if part.kind == "text":
+            then(neighbour_whitening(values))
+            then(UnitLength())
+    elif part.width:  # classic features of images or audio
         then(principal_axes(values, 128))
     else:
         then(TfIdf.fit(part.kind, values))

@@ -53,9 +53,14 @@ def standardised(X: np.ndarray) -> Scaling:
 
 def within_class_whitening(X: np.ndarray, y: np.ndarray) -> Projection:
     """Shrink the directions in which items of one class differ. Any classes show these, not only the target's."""
-    within = np.vstack([X[y == label] - X[y == label].mean(0) for label in np.unique(y)]).astype(float)
-    variances, axes = np.linalg.eigh(within.T @ within / len(X))
-    return Projection(X.mean(0), (axes / np.sqrt(variances + 0.3 * variances.mean() + 1e-12)).astype(np.float32))
+    within = np.vstack([X[y == label] - X[y == label].mean(0) for label in np.unique(y)])
+    return shrinking(X.mean(0), within, damping=0.3)
+
+
+def shrinking(centre: np.ndarray, differences: np.ndarray, damping: float) -> Projection:
+    """Whitens `differences`, after adding `damping` times their mean variance in every direction."""
+    variances, axes = np.linalg.eigh((differences.T @ differences).astype(float) / len(differences))
+    return Projection(centre, (axes / np.sqrt(variances + damping * variances.mean() + 1e-6)).astype(np.float32))
 
 
 def principal_axes(X: Any, most: int, whitening: float = 0.0) -> Projection:

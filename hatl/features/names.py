@@ -8,12 +8,13 @@ import scipy
 
 from hatl.features.encoders import load_encoder
 from hatl.features.linear import UnitLength
+from hatl.features.proximity import neighbour_means
 from hatl.features.recipe import Recipe
 from hatl.features.steps import CHUNK, sample_rows
 
 TEMPLATES = ("{}", "This is about {}.")
 EMPTY_WORDS = {"yes", "true", "false", "class", "label", "category", "group", "type", "cluster"}
-SAMPLE, NEIGHBOURS, ROUNDS = 5000, 10, 8
+SAMPLE, ROUNDS = 5000, 8
 SHARPNESS = 4.0
 NAME_WEIGHT = 0.25
 """How much of a class's score stays with its name; the rest comes from the items that the name has gathered."""
@@ -57,38 +58,37 @@ def class_probabilities(X: np.ndarray, names: np.ndarray) -> np.ndarray:
     """(n, K) from items (n, d) and class names (K, d) of unit length in one space.
 
     Each name gathers the items nearest to it, and a few rounds of linear discriminant analysis then move each class
-    to where its items really lie. That is fitted on a sample, and the resulting linear rule is applied to all.
+    to where its items really lie. That is fitted on a sample, and the resulting linear rule is applied to all,
+    and blended with what it says of each item's neighbours.
     """
     names = names - names.mean(0)
     if len(X) < max(30, 2 * len(names)):  # too few to say anything about the pool
-        return scipy.special.softmax(SHARPNESS * _unit_spread(X @ names.T, X @ names.T), 1).astype(np.float32)
+        return _beliefs(X, np.vstack([names.T / ((X @ names.T).std() + 1e-9), np.zeros_like(names[:, 0])]))
     sample = np.asarray(X[sample_rows(len(X), SAMPLE)], np.float32)
     centre = sample.mean(0)
     sample = sample - centre
     by_name = _name_rule(sample, centre, names)
-    neighbours = _neighbour_means(sample, sample)
+    neighbours = neighbour_means(sample, sample)
     rule = by_name
     for _ in range(ROUNDS):
-        beliefs = scipy.special.softmax(_scores(sample, rule), 1)
+        beliefs = _beliefs(sample, rule)
         beliefs = (beliefs + neighbours @ beliefs) / 2 + 1e-9
         rule = NAME_WEIGHT * by_name + (1 - NAME_WEIGHT) * _discriminant(sample, beliefs)
+        # Class shares count in full between two classes, and less among many, where large ones would swallow the rest.
         rule[-1] += np.log(beliefs.mean(0)) / (len(names) - 1) ** 0.5 / SHARPNESS
-    beliefs = scipy.special.softmax(_scores(sample, rule), 1)
+    beliefs = neighbours @ _beliefs(sample, rule)
     opinion = np.empty((len(X), len(names)), np.float32)
     for start in range(0, len(X), CHUNK // 4):
         items = X[start : start + CHUNK // 4] - centre
-        own = scipy.special.softmax(_scores(items, rule), 1)
-        opinion[start : start + len(items)] = (own + _neighbour_means(items, sample) @ beliefs) / 2
+        opinion[start : start + len(items)] = (
+            0.4 * _beliefs(items, rule) + 0.6 * neighbour_means(items, sample) @ beliefs
+        )
     return opinion
 
 
-def _scores(X: np.ndarray, rule: np.ndarray) -> np.ndarray:
+def _beliefs(X: np.ndarray, rule: np.ndarray) -> np.ndarray:
     """A rule is (d + 1, K): each class's weights, then its offset."""
-    return SHARPNESS * (X @ rule[:-1] + rule[-1])
-
-
-def _unit_spread(values: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    return values / (scores.std() + 1e-9)
+    return scipy.special.softmax(SHARPNESS * (X @ rule[:-1] + rule[-1]), 1)
 
 
 def _name_rule(X: np.ndarray, centre: np.ndarray, names: np.ndarray) -> np.ndarray:
@@ -99,7 +99,8 @@ def _name_rule(X: np.ndarray, centre: np.ndarray, names: np.ndarray) -> np.ndarr
     weights = (axes * kept) @ axes.T @ names.T
     weights /= (X @ weights).std(0) + 1e-6
     # Some names are near every text. Taking off each one's mean score would cure that, but would also force equal
-    # class shares. The middle of its range of scores depends far less on the shares.
+    # class shares. The middle of its range of scores depends far less on the shares, though it too errs towards
+    # equal ones, so it is stretched, and joined by a little of what the names say with no correction.
     middle = np.quantile(X @ weights, [0.02, 0.98], axis=0).mean(0)
     as_named = centre @ names.T / ((X @ names.T).std(0) + 1e-6)
     return np.vstack([weights, 0.15 * as_named - 1.4 * middle]).astype(np.float32)
@@ -113,13 +114,4 @@ def _discriminant(X: np.ndarray, beliefs: np.ndarray) -> np.ndarray:
     weights = np.linalg.solve(scatter + (scatter.diagonal().mean() + 1e-6) * np.eye(len(scatter)), means.T)
     rule = np.vstack([weights, -(means.T * weights).sum(0) / 2]).astype(np.float32)
     rule -= rule.mean(1, keepdims=True)
-    return _unit_spread(rule, X @ rule[:-1])
-
-
-def _neighbour_means(items: np.ndarray, among: np.ndarray) -> "scipy.sparse.csr_array":
-    """(items, among): the matrix that averages over each item's nearest ones by angle."""
-    nearest = np.argpartition(items @ -UnitLength()(among).T, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
-    weights = np.full(nearest.size, 1 / NEIGHBOURS, np.float32)
-    return scipy.sparse.csr_array(
-        (weights, nearest.ravel(), np.arange(len(items) + 1) * NEIGHBOURS), (len(items), len(among))
-    )
+    return rule / ((X @ rule[:-1]).std() + 1e-9)

@@ -6,11 +6,28 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from hatl.features.linear import Projection, UnitLength, shrinking
 from hatl.features.steps import Step, sample_rows
+
+NEIGHBOURS = 10
 
 
 def squared_distances(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.maximum((X**2).sum(1)[:, None] - 2 * X @ centres.T + (centres**2).sum(1), 0)
+
+
+def neighbour_means(items: np.ndarray, among: np.ndarray) -> "scipy.sparse.csr_array":
+    """(items, among): the matrix that averages over each item's nearest ones by angle."""
+    k = min(NEIGHBOURS, len(among))
+    nearest = np.argpartition(items @ -UnitLength()(among).T, k - 1, axis=1)[:, :k]
+    weights = np.full(nearest.size, 1 / k, np.float32)
+    return scipy.sparse.csr_array((weights, nearest.ravel(), np.arange(len(items) + 1) * k), (len(items), len(among)))
+
+
+def neighbour_whitening(X: np.ndarray) -> Projection:
+    """Gently shrink the directions in which neighbours differ: among texts, they carry wording more than meaning."""
+    X = X[sample_rows(len(X), 4000)]
+    return shrinking(X.mean(0), X - neighbour_means(X, X) @ X, damping=3)
 
 
 @dataclass(eq=False)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hatl.features.encoders import CLASSIC, CLASSIC_WIDTHS
+from hatl.features.table import Columns
 from hatl.fields import Field
 
 
@@ -26,12 +27,16 @@ class Part:
         columns = [_rows_of(fields[position], rows) for position in self.fields]
         if self.kind == "text":
             return ["\n".join(filter(None, texts)) for texts in zip(*columns, strict=True)]
-        return columns if self.kind == "table" else columns[0]
+        if self.kind == "table":
+            numbers = [column for column in columns if isinstance(column, np.ndarray)]
+            categories = [column for column in columns if isinstance(column, list)]
+            return Columns(np.reshape(numbers, (len(numbers), len(rows))).T, categories)
+        return columns[0]
 
 
 def _rows_of(field: Field, rows: Sequence[int] | np.ndarray) -> Any:
     if field.kind == "number":
-        return np.asarray(field.values, float)[rows, None]
+        return np.asarray(field.values, float)[rows]
     if field.kind == "vector":
         return np.asarray(field.values)[rows].astype(np.float32, copy=False)
     return [field.values[int(row)] for row in rows]
@@ -56,7 +61,7 @@ class Recipe:
     def quick(self) -> "Recipe":
         """The recipe to use while the embeddings of a slow one are not ready."""
         parts = (replace(part, encoder=CLASSIC, width=CLASSIC_WIDTHS.get(part.kind, 0)) for part in self.parts)
-        return Recipe(tuple(parts), self.learned)
+        return Recipe(tuple(parts)) if self.slow else self
 
     def split(self, embeddings: np.ndarray) -> list[np.ndarray]:
         """Each part's columns of `embed`'s result."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Numbers(Step):
     @classmethod
     def fit(cls, X: np.ndarray) -> "Numbers":
         known = [column[np.isfinite(column)].astype(float) for column in X.T]
-        median, width, mean, spread = np.array([cls._shape(column) for column in known]).T
+        median, width, mean, spread = np.reshape([cls._shape(column) for column in known], (-1, 4)).T
         return cls(median, width, mean, spread, np.flatnonzero(~np.isfinite(X).all(0)))
 
     @staticmethod
@@ -74,33 +75,37 @@ def has_mixed_units(X: np.ndarray) -> bool:
 
 @dataclass(eq=False)
 class Categories(Step):
-    """One column for each common value. Case and outer spaces do not count."""
+    """One column for each common value."""
 
     common: list[str]
 
     @classmethod
     def fit(cls, values: Sequence[str]) -> "Categories":
-        return cls([value for value, _ in Counter(map(cls._key, values)).most_common(MAX_CATEGORIES)])
-
-    @staticmethod
-    def _key(value: str) -> str:
-        return value.strip().casefold()
+        return cls([value for value, _ in Counter(values).most_common(MAX_CATEGORIES)])
 
     def __call__(self, values: Sequence[str]) -> np.ndarray:
         column = {value: i for i, value in enumerate(self.common)}
-        found = np.array([column.get(self._key(value), -1) for value in values], int)
+        found = np.array([column.get(value, -1) for value in values], int)
         return (found[:, None] == np.arange(len(column))).astype(np.float32)
+
+
+class Columns(NamedTuple):
+    numbers: np.ndarray
+    """(n, d), where d may be 0."""
+    categories: list[list[str]]
 
 
 @dataclass(eq=False)
 class Table(Step):
-    """Each column through its own step, side by side."""
+    """The numbers, and beside them each column of categories."""
 
-    columns: list[Step]
+    numbers: Numbers
+    categories: list[Categories]
 
     @classmethod
-    def fit(cls, columns: Sequence[np.ndarray | Sequence[str]]) -> "Table":
-        return cls([Numbers.fit(c) if isinstance(c, np.ndarray) else Categories.fit(c) for c in columns])
+    def fit(cls, columns: Columns) -> "Table":
+        return cls(Numbers.fit(columns.numbers), [Categories.fit(column) for column in columns.categories])
 
-    def __call__(self, columns: Sequence[np.ndarray | Sequence[str]]) -> np.ndarray:
-        return np.hstack([step(column) for step, column in zip(self.columns, columns, strict=True)])
+    def __call__(self, columns: Columns) -> np.ndarray:
+        flags = (step(column) for step, column in zip(self.categories, columns.categories, strict=True))
+        return np.hstack([self.numbers(columns.numbers), *flags])

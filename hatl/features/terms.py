@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from hatl.features.steps import Step
 
 MAX_TERMS = 30_000
 MAX_CHARACTERS = 100_000
+FITTED_CHARACTERS = 10_000_000
 MAX_SYMBOLS = 20_000
 LAG_BANDS = ((1,), (2, 3), (4, 5, 6))
 """Lags in one band count as the same, so that a pattern survives having other symbols put into it."""
@@ -24,10 +26,10 @@ UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf
 # Accents and vowel signs, which \w leaves out.
 MARKS = "\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 WORD = re.compile(rf"[^\W{UNSPACED}]+(?:[{MARKS}']+[^\W{UNSPACED}]*)*|[^\s.,]")
-FILLERS = frozenset(
-    "about all also am an and any are as at be been but by can could did do does for from had has have he her him his "
-    "i'm i've if in into is it it's its just me my of on or our out she so some than that the their them then there "
-    "these they this those to up us very was we were what which who will with would you your".split()  # noqa: SIM905
+FILLER = re.compile(
+    "about|all|also|am|an|and|any|are|as|at|be|been|but|by|can|could|did|do|does|for|from|had|has|have|he|her|him|his|"
+    "i'm|i've|if|in|into|is|it|it's|its|just|me|my|of|on|or|our|out|she|so|some|than|that|the|their|them|then|there|"
+    "these|they|this|those|to|up|us|very|was|we|were|what|which|who|will|with|would|you|your"
 )
 
 
@@ -61,6 +63,8 @@ class TfIdf(Step):
 
     @classmethod
     def fit(cls, kind: str, values: Sequence[str]) -> "TfIdf":
+        # Long items hold so many rare terms that counting them all would fill the memory.
+        values = values[:: 1 + sum(min(len(value), MAX_CHARACTERS) for value in values) // FITTED_CHARACTERS]
         holders: Counter[str] = Counter()
         for value in values:
             holders.update(dict.fromkeys(TERMS[kind](value)).keys())
@@ -75,14 +79,12 @@ class TfIdf(Step):
         return {term: column for column, term in enumerate(self.vocabulary)}
 
     def __call__(self, values: Sequence[str]) -> "scipy.sparse.csr_array":
-        found: list[int] = []
-        ends = [0]
+        found, ends = array("i"), [0]
         for value in values:
-            found += [column for column in map(self.columns.get, TERMS[self.kind](value)) if column is not None]
+            found.extend([column for column in map(self.columns.get, TERMS[self.kind](value)) if column is not None])
             ends.append(len(found))
-        counts = scipy.sparse.csr_array(
-            (np.ones(len(found), np.float32), found, ends), (len(values), len(self.vocabulary))
-        )
+        shape = len(values), len(self.vocabulary)
+        counts = scipy.sparse.csr_array((np.ones(len(found), np.float32), np.asarray(found), ends), shape)
         counts.sum_duplicates()
         counts.data = (1 + np.log(counts.data)) * self.rarity[counts.indices]
         counts.data /= np.repeat(np.sqrt(counts.power(2).sum(1)), np.diff(counts.indptr))
@@ -105,6 +107,6 @@ def telling_words(texts: Sequence[str], pool: Sequence[str], n: int = 8) -> list
 
 
 def readable_words(text: str) -> list[str]:
-    """Words that say something to a person: no signs, numbers or English fillers, and pairs of characters in unspaced scripts."""
+    """Words without signs, numbers and English fillers. In unspaced scripts, pairs of characters."""
     pairs = re.findall(f"(?=([{UNSPACED}]{{2}}))", text)
-    return pairs + [word for word in words(text) if len(word) > 1 and word[0].isalpha() and word not in FILLERS]
+    return pairs + [word for word in words(text) if len(word) > 1 and word[0].isalpha() and not FILLER.fullmatch(word)]

@@ -152,4 +152,5 @@ def test_telling_words_are_those_that_the_pool_lacks():
     cluster = ["the card was declined 123", "the shop declined it 123", "退款失败 the", "退款 the"]
     pool = cluster + ["the card was fine", "it was the card"] * 10
     assert set(telling_words(cluster, pool, 2)) == {"declined", "退款"}
+    assert telling_words(["these pans", "these pans"], pool) == ["pans"]
     assert telling_words([], pool) == []

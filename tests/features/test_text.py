@@ -30,6 +30,12 @@ def test_english_gets_e5_with_the_vectors_of_sentence_transformers(embedded):
     np.testing.assert_allclose(X[:, :6], REFERENCE, atol=0.008)
 
 
+@pytest.mark.parametrize("texts", [TEXTS[:1], TEXTS[:1] * 3, ["", ""], TEXTS * 5])
+def test_the_smallest_pools_get_finite_vectors(texts, featurise):
+    _, X = featurise(Field("text", "text", texts), encoder=None)
+    assert len(X) == len(texts) and X.dtype == np.float32 and np.isfinite(X).all()
+
+
 @pytest.mark.parametrize(
     "texts, english",
     [
