@@ -1,0 +1,169 @@
+"""Is the certificate valid, and what does it cost?
+
+    python benchmarks/certificate.py validity SUITE/*.npz
+    python benchmarks/certificate.py answers SUITE/*.npz
+
+docs/certificate.md describes the set-ups.
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import gmean, hypergeom
+from sklearn.linear_model import LogisticRegression
+from suite_task import Task
+
+from hatl.engine import Audit
+from hatl.engine.goal import Goal
+from hatl.simulation.certify import certify
+
+GOALS = [Goal(0.05), Goal(0.02)]
+PAC_SAMPLES = [60, 100, 150, 200, 300, 450, 700]
+DRAWS = 12  # audits, or PAC samples, averaged for each model of a baseline
+CHECKED = 400  # draws followed in each audit of the validity check
+
+Curve = list[tuple[int, np.ndarray]]
+
+
+def misjudged(risk: np.ndarray, wrong: np.ndarray) -> dict[str, np.ndarray]:
+    views = {
+        "the learner's own": risk,
+        "100 times too low": risk / 100,
+        "in reverse order": np.where(risk > 0, 1e-7 / np.maximum(risk, 1e-7), 0),
+    }
+    return views | {"lowest on the wrong labels": np.where(wrong, 1e-9, risk)}
+
+
+def ever_too_low(audit: Audit, truth: np.ndarray, meddling: bool) -> bool:
+    """Follows the audit on past any stop. A meddler puts off wrong labels, skips some, and fixes others out of turn."""
+    wrong = audit.labels() != truth
+    draws, left = audit.order[:CHECKED], int(wrong.sum())
+    if meddling:
+        draws = draws[np.argsort(np.arange(len(draws)) + 30 * wrong[draws], kind="stable")]
+        later = audit.order[CHECKED:]
+        draws = np.r_[later[wrong[later]][::2], draws]
+    for item in draws:
+        skipped = meddling and wrong[item] and item % 4 == 0
+        audit.record(item, None if skipped else truth[item])
+        left -= wrong[item] and not skipped
+        if audit.bound < left / len(truth):
+            return True
+    return False
+
+
+def validity(tasks: Iterable[Task], seeds: int) -> None:
+    failed = defaultdict(list)
+    for task in tasks:
+        learner = task.learner(0)
+        for _ in range(16):
+            learner.teach(items := learner.query(10), task.truth[items])
+        labels = learner.labels()
+        for name, risk in misjudged(1 - learner.confidences(), labels != task.truth).items():
+            for meddling in [False, False, True] * seeds:
+                audit = Audit(labels, risk, seed=sum(map(len, failed.values())))
+                failed[name, meddling].append(ever_too_low(audit, task.truth, meddling))
+    for (name, meddling), runs in failed.items():
+        print(f"risks {name:28} {'meddled' if meddling else 'in turn':8} {len(runs):5} audits {np.mean(runs):6.1%}")
+    runs = np.concatenate(list(failed.values()))
+    print(f"all: the bound was ever too low in {runs.mean():.1%} of {len(runs)} audits")
+
+
+def logistic_curve(task: Task, by_margin: bool, with_source: bool, seed: int) -> Iterator[tuple[int, np.ndarray]]:
+    """The answers so far, and which unanswered items are wrong, from the surest to the least sure."""
+    rng, n_items = np.random.default_rng(seed), len(task.truth)
+    n_source = len(task.y_source) * with_source
+    X, y = np.vstack([task.X_source[:n_source], task.X]), np.r_[task.y_source[:n_source], task.truth]
+    model, asked = LogisticRegression(C=10, max_iter=200), np.zeros(0, int)
+    while len(asked) < n_items:
+        left = rng.permutation(np.setdiff1d(np.arange(n_items), asked))
+        rows, wrong = np.r_[np.arange(n_source), n_source + asked], np.ones(len(left), bool)
+        if len(np.unique(y[rows])) > 1:
+            model.fit(X[rows], y[rows], sample_weight=np.where(rows < n_source, 0.3, 1))
+            chances = model.predict_proba(task.X[left])
+            top = np.sort(chances)
+            order = np.argsort(top[:, -2] - top[:, -1], kind="stable")
+            wrong = (model.classes_[chances.argmax(1)] != task.truth[left])[order]
+            left = left[order[::-1]] if by_margin else left
+        yield len(asked), wrong
+        asked = np.r_[asked, left[: max(4, len(asked) // 8) if by_margin else max(20, len(asked) // 2)]]
+
+
+def pac_answers(wrong: np.ndarray, allowed: int, size: int, rng: np.random.Generator) -> int:
+    """A uniform sample, then every item past the last threshold below which its exact bound meets the goal."""
+    sample = rng.choice(len(wrong), min(size, len(wrong)), replace=False)
+    found = np.sort(sample[wrong[sample]])
+    tolerated = np.count_nonzero(hypergeom.cdf(np.arange(len(found) + 1), len(wrong), allowed + 1, len(sample)) <= 0.05)
+    kept = np.r_[allowed, found, len(wrong)][tolerated]
+    return len(wrong) - max(kept, allowed) + np.count_nonzero(sample < max(kept, allowed))
+
+
+def uniform_audit_answers(wrong: np.ndarray, n_answers: int, goal: Goal, seed: int) -> int:
+    """Our own bound on uniform draws, run until it is proved."""
+    truth, risk = np.r_[wrong, np.zeros(n_answers, bool)], np.r_[np.full(len(wrong), 1e-9), np.zeros(n_answers)]
+    audit = Audit(np.zeros(len(truth), bool), risk, goal.max_error, goal.confidence, seed)
+    for count, item in enumerate(audit.order):
+        if count % 5 == 0 and audit.proved:  # looking costs time; it was proved two draws ago on average
+            return max(count - 2, 0)
+        audit.record(item, truth[item])
+    return len(wrong)
+
+
+def best_baseline(curves: list[Curve], by_margin: bool, goal: Goal) -> float:
+    """The mean total answers over the seeds' curves, at the training size and sample size that hindsight prefers."""
+    rng, best = np.random.default_rng(0), len(curves[0][0][1])
+    allowed = goal.allowed(best)
+    for moment in zip(*curves, strict=True):
+        n_answers, runs = moment[0][0], [wrong for _, wrong in moment] * DRAWS
+        if n_answers >= best or (by_margin and np.mean([wrong.sum() for wrong in runs]) > 1.2 * allowed):
+            continue
+        if by_margin:
+            cost = np.mean([uniform_audit_answers(wrong, n_answers, goal, seed) for seed, wrong in enumerate(runs)])
+        else:
+            cost = min(np.mean([pac_answers(wrong, allowed, size, rng) for wrong in runs]) for size in PAC_SAMPLES)
+        best = min(best, n_answers + cost)
+    return best
+
+
+def baselines(task: Task, seeds: int) -> np.ndarray:
+    """(goals, 2): PAC labelling, and margin sampling with a uniform audit. Each uses the source only if that helps."""
+    totals = np.full((len(GOALS), 2), np.inf)
+    for by_margin, with_source in product([False, True], {False, bool(len(task.y_source))}):
+        curves = [list(logistic_curve(task, by_margin, with_source, seed)) for seed in range(seeds)]
+        found = [best_baseline(curves, by_margin, goal) for goal in GOALS]
+        totals[:, int(by_margin)] = np.minimum(totals[:, int(by_margin)], found)
+    return totals
+
+
+def answers(tasks: Iterable[Task], seeds: int) -> None:
+    print(f"{'task':24} items goal  hatl (learning, audits)   PAC margin")
+    rows = []
+    for task in tasks:
+        for goal, (pac, margin) in zip(GOALS, baselines(task, seeds), strict=True):
+            runs = [certify(task.learner(seed), task.truth, goal, seed) for seed in range(seeds)]
+            ours, learning, audits = np.mean([(run.answers, run.learning_answers, run.audits) for run in runs], axis=0)
+            rows.append((goal.max_error, ours / len(task.truth), ours / pac, ours / margin))
+            print(f"{task.name:24} {len(task.truth):5} {goal.max_error:4.0%} {ours:5.0f}", end=" ")
+            print(f"({learning:8.0f}, {audits:6.1f}) {pac:5.0f} {margin:6.0f}", flush=True)
+    max_error, share, *ratios = np.transpose(rows)
+    groups = {f"at {goal.max_error:.0%}": max_error == goal.max_error for goal in GOALS}
+    for name, group in (groups | {"all": share > 0, "within a third of the pool": share <= 1 / 3}).items():
+        pac, margin = (gmean(ratio[group]) for ratio in ratios)
+        print(f"{name} ({group.sum()} cases): {pac:.2f} of PAC's answers, {margin:.2f} of margin's")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measure", choices=["validity", "answers"])
+    parser.add_argument("tasks", nargs="+", type=Path)
+    parser.add_argument("--seeds", type=int)
+    options = parser.parse_args()
+    measure, seeds = (validity, 20) if options.measure == "validity" else (answers, 3)
+    measure(map(Task, options.tasks), options.seeds or seeds)
+
+
+if __name__ == "__main__":
+    main()
