@@ -4,6 +4,6 @@ from hatl.features.featuriser import Featuriser
 from hatl.features.names import name_opinion
 from hatl.features.planning import embed, plan
 from hatl.features.recipe import Recipe
-from hatl.features.terms import telling_words
+from hatl.features.words import telling_words
 
 __all__ = ["Featuriser", "Recipe", "embed", "name_opinion", "plan", "telling_words"]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hatl.features import hub
-from hatl.features.terms import MAX_CHARACTERS
+from hatl.features.words import MAX_CHARACTERS
 
 WINDOW = 512
 MAX_WINDOWS = 4
@@ -32,8 +32,7 @@ class Bert:
         # CTranslate2 leaves AVX-512 off because early processors slow down under it. Later ones gain a fifth.
         if "AVX512_ICL" in np.show_config("dicts")["SIMD Extensions"].get("found", ()):
             os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
-        folder = hub.converted(model, to_int8)
-        reading = json.loads((folder / "reading.json").read_bytes())
+        folder, reading = prepared(model)
         self.first_token_only = reading["first_token_only"]
         self.tokenizer = _load_tokenizer(folder / "tokenizer.json")
         *self.opening, self.closing = self.tokenizer.encode(prompt_of(model)).ids
@@ -82,6 +81,12 @@ def prompt_of(model: str) -> str:
     return "query:" if re.search(r"\be5\b", Path(model).name.lower()) else ""
 
 
+def prepared(model: str) -> tuple[Path, dict[str, Any]]:
+    """The converted model's folder, and how it reads a text. No weights are loaded once it exists."""
+    folder = hub.converted(model, to_ctranslate2)
+    return folder, json.loads((folder / "reading.json").read_bytes())
+
+
 def _load_tokenizer(path: Path) -> Any:
     from tokenizers import Tokenizer
 
@@ -90,7 +95,7 @@ def _load_tokenizer(path: Path) -> Any:
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
-def to_int8(model: str, folder: Path) -> None:
+def to_ctranslate2(model: str, folder: Path) -> None:
     """Write everything that `Bert` reads into `folder`."""
     from ctranslate2 import specs
 
@@ -137,6 +142,7 @@ def to_int8(model: str, folder: Path) -> None:
     spec.optimize(quantization="int8")
     spec.save(str(folder))
     reading = {
+        "width": positions.shape[1],
         "positions": min(len(positions), trained_length or len(positions)),
         "first_token_only": bool(pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"),
     }

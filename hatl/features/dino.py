@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image
 
 from hatl.features import hub
 from hatl.features.images import open_picture
@@ -52,7 +51,7 @@ class Dino:
     def pixels(self, data: bytes) -> np.ndarray:
         """(side, side, 3). The picture is squeezed rather than cropped, since what matters may lie at its edge."""
         side = GRID * self.patch
-        picture = open_picture(data, side).resize((side, side), Image.Resampling.BICUBIC)
+        picture = open_picture(data, side).resize((side, side))
         return (np.asarray(picture, np.float32) / 255 - MEAN) / SPREAD
 
     def encode(self, pixels: np.ndarray) -> np.ndarray:

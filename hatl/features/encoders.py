@@ -1,6 +1,7 @@
 """Which code turns one kind of item into vectors, given an encoder's name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from hatl.errors import HatlError
 from hatl.features import audio, hub, images
-from hatl.features.bert import Bert
+from hatl.features.bert import Bert, prepared
 from hatl.features.dino import Dino
 from hatl.features.torch_models import TorchModel
 from hatl.features.whisper import Whisper
@@ -17,7 +18,6 @@ Encoder = Callable[[Sequence[Any]], np.ndarray]
 
 CLASSIC = "classic"
 """The encoder that needs no pretrained model: TF-IDF for text, and fixed formulas for images and audio."""
-CLASSIC_WIDTHS = {"image": images.WIDTH, "audio": audio.WIDTH}
 
 
 def built_in_class(model: str) -> type[Bert] | type[Dino] | type[Whisper] | None:
@@ -36,13 +36,29 @@ def built_in_class(model: str) -> type[Bert] | type[Dino] | type[Whisper] | None
 @cache
 def load_encoder(name: str, kind: str) -> Encoder:
     """Loaded once in each process."""
-    from safetensors import SafetensorError
-
     if name == CLASSIC:
         return {"image": images.classic_features, "audio": audio.classic_features}[kind]
-    try:
+    with _loading(name):
         built_in = built_in_class(name)
         return built_in(name) if built_in else TorchModel(name, kind)
+
+
+def width_of(name: str, kind: str) -> int:
+    """The length of the encoder's vectors. Whatever it needs is fetched and converted now."""
+    if name == CLASSIC:
+        return {"image": images.WIDTH, "audio": audio.WIDTH}.get(kind, 0)
+    if built_in_class(name) is Bert:
+        with _loading(name):
+            return prepared(name)[1]["width"]
+    return load_encoder(name, kind)(["" if kind == "text" else b""]).shape[1]
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    from safetensors import SafetensorError
+
+    try:
+        yield
     except HatlError:
         raise
     except (KeyError, TypeError, ValueError, RuntimeError, OSError, SafetensorError) as error:

@@ -13,7 +13,7 @@ from hatl.features.proximity import neighbour_whitening
 from hatl.features.recipe import Part, Recipe
 from hatl.features.steps import CHUNK, Chain, Step, from_arrays, sample_rows, to_arrays
 from hatl.features.table import Filling, Numbers, Table, has_mixed_units
-from hatl.features.terms import TfIdf
+from hatl.features.terms import Openings, TfIdf
 from hatl.fields import Field
 from hatl.progress import Progress, silent
 
@@ -46,10 +46,10 @@ class Featuriser:
     ) -> tuple["Featuriser", np.ndarray]:
         """Fit to the target's items followed by the sources', and return their (n, d) vectors too."""
         progress("Fitting features", 0, 1)
-        rows = sample_rows(len(embeddings), FITTED_ON)
+        rows = sample_rows(len(embeddings), FITTED_ON // 3 if recipe.stopgap else FITTED_ON)
         readers, blocks = [], []
         for part, values in zip(recipe.parts, _inputs(recipe, fields, embeddings, rows), strict=True):
-            reader, block = _fit_part(part, values)
+            reader, block = _fit_part(part, values, recipe.stopgap)
             if len(recipe.parts) > 1:
                 reader.steps.append(balanced(block, _weight(part)))
                 block = reader.steps[-1](block)
@@ -104,7 +104,7 @@ def _inputs(recipe: Recipe, fields: Sequence[Field], embeddings: np.ndarray, row
     return [own if part.width else part.values(fields, rows) for part, own in zip(recipe.parts, embedded, strict=True)]
 
 
-def _fit_part(part: Part, values: Any) -> tuple[Chain, np.ndarray]:
+def _fit_part(part: Part, values: Any, stopgap: bool) -> tuple[Chain, np.ndarray]:
     """The part's steps, and what they make of `values`."""
     chain = Chain([])
 
@@ -128,8 +128,10 @@ def _fit_part(part: Part, values: Any) -> tuple[Chain, np.ndarray]:
     elif part.width:  # classic features of images or audio
         then(principal_axes(values, 128))
     else:
-        then(TfIdf.fit(part.kind, values))
-        then(principal_axes(values, 200))
+        if stopgap:
+            then(Openings(200))
+        then(TfIdf.fit(part.kind, values, pairs=not stopgap))
+        then(principal_axes(values, 48 if stopgap else 200))
         then(UnitLength())
     return chain, values
 

@@ -2,11 +2,14 @@
 
 import io
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from hatl.errors import HatlError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image as Picture
 
 SIDE = 32
 DIRECTIONS = 12
@@ -15,12 +18,14 @@ SHADES = 8
 WIDTH = DIRECTIONS * CELLS**2 + SHADES**2 + 4**3
 
 
-def open_picture(data: bytes, side: int) -> Image.Image:
+def open_picture(data: bytes, side: int) -> "Picture":
     """An upright RGB picture, as a browser shows it on white. It may have been shrunk, but not below `side`."""
+    from PIL import Image, ImageOps
+
     if not data:
         return Image.new("RGB", (1, 1), "white")
     try:
-        picture: Image.Image = Image.open(io.BytesIO(data))
+        picture: Picture = Image.open(io.BytesIO(data))
         picture.draft(None, (2 * side, 2 * side))
         picture = ImageOps.exif_transpose(picture)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
@@ -36,7 +41,7 @@ def open_picture(data: bytes, side: int) -> Image.Image:
 def are_tiny(files: Sequence[bytes]) -> bool:
     """Whether most are icons or small grey figures such as digits, too plain for a model of photographs."""
 
-    def is_tiny(picture: Image.Image) -> bool:
+    def is_tiny(picture: "Picture") -> bool:
         side = max(picture.size)
         return side < 32 or (side <= 64 and not np.ptp(np.asarray(picture), axis=2).any())
 
@@ -52,8 +57,10 @@ def classic_features(files: Sequence[bytes]) -> np.ndarray:
     return np.hstack([weight * block / length for (block, weight), length in zip(blocks, lengths, strict=True)])
 
 
-def _framed(picture: Image.Image) -> np.ndarray:
+def _framed(picture: "Picture") -> np.ndarray:
     """(SIDE, SIDE, 3): the subject without its plain margin, centred, so that its size in the file does not count."""
+    from PIL import Image, ImageOps
+
     picture.thumbnail((4 * SIDE, 4 * SIDE))
     pixels = np.asarray(picture)
     background = np.median(np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]]), axis=0)

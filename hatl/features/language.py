@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from hatl.features.terms import words
+from hatl.features.words import words
 
 
 def foreign_share(texts: Sequence[str], english: Container[str]) -> float:

@@ -68,21 +68,27 @@ def principal_axes(X: Any, most: int, whitening: float = 0.0) -> Projection:
 
     Whitening is damped by a share of the mean variance, so that it does not blow up noise.
     """
-    from sklearn.utils.extmath import randomized_svd
-
     centre = np.asarray(X.mean(0), np.float32).ravel()
     rank = min(most, *X.shape)
-    if scipy.sparse.issparse(X) or min(X.shape) > 4 * most:
-        _, strengths, axes = randomized_svd(
-            X if scipy.sparse.issparse(X) else X - centre, rank, n_iter=2, random_state=0
-        )
-    elif X.shape[0] < X.shape[1]:
-        _, strengths, axes = np.linalg.svd(X - centre, full_matrices=False)
+    rows = X if scipy.sparse.issparse(X) else X - centre
+    if scipy.sparse.issparse(X) or X.shape[1] > min(len(X), 4 * most):
+        rows = _condensed(rows, min(rank + 10, X.shape[0]))
+        squares, mixes = np.linalg.eigh(rows.astype(float) @ rows.T)
+        axes = UnitLength()(mixes.T.astype(np.float32) @ rows).T * (squares > 1e-10 * squares[-1])
     else:
-        centred = X - centre
-        squares, columns = np.linalg.eigh((centred.T @ centred).astype(float))
-        strengths, axes = np.sqrt(np.maximum(squares[::-1], 0)), columns.T[::-1]
-    variances = strengths[:rank].astype(float) ** 2
+        squares, axes = np.linalg.eigh((rows.T @ rows).astype(float))
+    variances, axes = np.maximum(squares[::-1][:rank], 0), axes[:, ::-1][:, :rank]
     damped = variances + 0.3 * variances.mean() + 1e-12
     factors = (damped / damped.mean()) ** (-whitening / 2)
-    return Projection(centre, np.ascontiguousarray(axes[:rank].T * factors, np.float32))
+    return Projection(centre, np.ascontiguousarray(axes * factors, np.float32))
+
+
+def _condensed(X: Any, n: int) -> np.ndarray:
+    """n mixtures of X's rows that hold nearly all that n can (Halko et al., 2011).
+
+    scikit-learn's randomized_svd does the same, but importing it would take longer than all the rest of the fit.
+    """
+    mixes = np.random.default_rng(0).standard_normal((X.shape[0], n), np.float32)
+    for _ in range(3):
+        mixes = np.linalg.qr(X @ (X.T @ mixes)).Q
+    return (X.T @ mixes).T

@@ -9,7 +9,7 @@ import numpy as np
 
 from hatl.errors import HatlError
 from hatl.features import hub
-from hatl.features.encoders import CLASSIC, built_in_class, load_encoder
+from hatl.features.encoders import CLASSIC, built_in_class, load_encoder, width_of
 from hatl.features.images import are_tiny
 from hatl.features.language import foreign_share
 from hatl.features.recipe import Part, Recipe
@@ -39,7 +39,7 @@ def plan(fields: Sequence[Field], encoder: str | None = None) -> Recipe:
         if part.kind in DEFAULTS:
             sample = part.values(fields, sample_rows(len(fields[0].values), 400 if part.kind == "text" else 24))
             name, remark = _choose(part.kind, sample, chosen.get(part.kind))
-            parts[position] = replace(part, encoder=name, width=_width(name, part.kind))
+            parts[position] = replace(part, encoder=name, width=width_of(name, part.kind))
             shown = CLASSIC_NAMES[part.kind] if name == CLASSIC else name
             notes.append(f"{NOUNS[part.kind]} encoded with {shown}. {remark}".strip())
     return Recipe(tuple(parts), encoder == "learned", tuple(dict.fromkeys(notes)))
@@ -109,10 +109,3 @@ def _choose_for_text(texts: Sequence[str], wanted: str | None) -> tuple[str, str
     if wanted:
         return wanted, f"That model reads only English, and about {share:.0%} of the texts do not look English."
     return MULTILINGUAL, f"That model is multilingual, since about {share:.0%} of the texts do not look English."
-
-
-def _width(encoder: str, kind: str) -> int:
-    """Found by encoding an empty item, which also shows that the encoder works."""
-    if (encoder, kind) == (CLASSIC, "text"):
-        return 0
-    return load_encoder(encoder, kind)(["" if kind == "text" else b""]).shape[1]

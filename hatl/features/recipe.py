@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hatl.features.encoders import CLASSIC, CLASSIC_WIDTHS
+from hatl.features.encoders import CLASSIC, width_of
 from hatl.features.table import Columns
 from hatl.fields import Field
 
@@ -39,7 +39,7 @@ def _rows_of(field: Field, rows: Sequence[int] | np.ndarray) -> Any:
         return np.asarray(field.values, float)[rows]
     if field.kind == "vector":
         return np.asarray(field.values)[rows].astype(np.float32, copy=False)
-    return [field.values[int(row)] for row in rows]
+    return [field.values[row] for row in np.asarray(rows).tolist()]
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class Recipe:
     parts: tuple[Part, ...]
     learned: bool = False
     notes: tuple[str, ...] = ()
+    stopgap: bool = False
+    """Whether it only serves until better features are ready, so that speed counts for more than accuracy."""
 
     @property
     def slow(self) -> bool:
@@ -60,8 +62,8 @@ class Recipe:
 
     def quick(self) -> "Recipe":
         """The recipe to use while the embeddings of a slow one are not ready."""
-        parts = (replace(part, encoder=CLASSIC, width=CLASSIC_WIDTHS.get(part.kind, 0)) for part in self.parts)
-        return Recipe(tuple(parts)) if self.slow else self
+        parts = (replace(part, encoder=CLASSIC, width=width_of(CLASSIC, part.kind)) for part in self.parts)
+        return Recipe(tuple(parts), stopgap=True) if self.slow else self
 
     def split(self, embeddings: np.ndarray) -> list[np.ndarray]:
         """Each part's columns of `embed`'s result."""
@@ -74,4 +76,4 @@ class Recipe:
     def from_json(cls, text: str) -> "Recipe":
         stored = json.loads(text)
         parts = tuple(Part(**part | {"fields": tuple(part["fields"])}) for part in stored["parts"])
-        return cls(parts, stored["learned"], tuple(stored["notes"]))
+        return cls(**stored | {"parts": parts, "notes": tuple(stored["notes"])})

@@ -1,56 +1,39 @@
-"""TF-IDF over terms: the words and word pairs of a text in any script, or the lagged pairs of a symbol sequence."""
+"""TF-IDF over terms: the words and word pairs of a text, or the symbols and lagged pairs of a sequence."""
 
-import re
-import unicodedata
-from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, repeat
 
 import numpy as np
 import scipy
 
 from hatl.features.steps import Step
+from hatl.features.words import MAX_CHARACTERS, words
 
 MAX_TERMS = 30_000
-MAX_CHARACTERS = 100_000
-FITTED_CHARACTERS = 10_000_000
 MAX_SYMBOLS = 20_000
-LAG_BANDS = ((1,), (2, 3), (4, 5, 6))
+CHARACTERS_AT_ONCE = 4_000_000
+"""Bounds the memory that long items take."""
+LAG_BANDS = {"text": [[1]], "sequence": [[1], [2, 3], [4, 5, 6]]}
 """Lags in one band count as the same, so that a pattern survives having other symbols put into it."""
 
-# Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han): each character stands for a word.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
-# Accents and vowel signs, which \w leaves out.
-MARKS = "\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-WORD = re.compile(rf"[^\W{UNSPACED}]+(?:[{MARKS}']+[^\W{UNSPACED}]*)*|[^\s.,]")
-FILLER = re.compile(
-    "about|all|also|am|an|and|any|are|as|at|be|been|but|by|can|could|did|do|does|for|from|had|has|have|he|her|him|his|"
-    "i'm|i've|if|in|into|is|it|it's|its|just|me|my|of|on|or|our|out|she|so|some|than|that|the|their|them|then|there|"
-    "these|they|this|those|to|up|us|very|was|we|were|what|which|who|will|with|would|you|your"
-)
+
+def _tokens(kind: str, value: str) -> list[str]:
+    return words(value) if kind == "text" else value.split()[:MAX_SYMBOLS]
 
 
-def words(text: str) -> list[str]:
-    """The words and signs of a text, in one spelling."""
-    return WORD.findall(unicodedata.normalize("NFKC", text[:MAX_CHARACTERS]).casefold().replace("’", "'"))
+def _pieces(values: Sequence[str]) -> int:
+    return 1 + sum(min(len(value), MAX_CHARACTERS) for value in values) // CHARACTERS_AT_ONCE
 
 
-def word_terms(text: str) -> list[str]:
-    found = words(text)
-    return found + [f"{first} {second}" for first, second in pairwise(found)]
+@dataclass(eq=False)
+class Openings(Step):
+    characters: int
 
-
-def symbol_terms(sequence: str) -> list[str]:
-    """Each symbol, and each ordered pair of symbols with the band of lags that lies between them."""
-    symbols = sequence.split()[:MAX_SYMBOLS]
-    lagged = ((band, zip(symbols, symbols[lag:], strict=False)) for band, lags in enumerate(LAG_BANDS) for lag in lags)
-    return symbols + [f"{first} {second} {band}" for band, pairs in lagged for first, second in pairs]
-
-
-TERMS = {"text": word_terms, "sequence": symbol_terms}
+    def __call__(self, values: Sequence[str]) -> list[str]:
+        return [value[: self.characters] for value in values]
 
 
 @dataclass(eq=False)
@@ -58,55 +41,54 @@ class TfIdf(Step):
     """Strings to sparse rows of unit length."""
 
     kind: str
-    vocabulary: list[str]
+    lag_bands: list[list[int]]
+    tokens: list[str]
+    terms: np.ndarray
+    """In order, a number for each known token, and for each known pair of tokens with its band of lags."""
     rarity: np.ndarray
 
     @classmethod
-    def fit(cls, kind: str, values: Sequence[str]) -> "TfIdf":
-        # Long items hold so many rare terms that counting them all would fill the memory.
-        values = values[:: 1 + sum(min(len(value), MAX_CHARACTERS) for value in values) // FITTED_CHARACTERS]
-        holders: Counter[str] = Counter()
-        for value in values:
-            holders.update(dict.fromkeys(TERMS[kind](value)).keys())
-        common = holders.most_common(MAX_TERMS)
+    def fit(cls, kind: str, values: Sequence[str], pairs: bool = True) -> "TfIdf":
+        items = [_tokens(kind, value) for value in values[:: _pieces(values)]]
+        tokens = [token for token, _ in Counter(chain.from_iterable(items)).most_common(MAX_TERMS)]
+        fitted = cls(kind, LAG_BANDS[kind] if pairs else [], tokens, np.zeros(0, np.int64), np.zeros(0))
+        held = np.sort(np.concatenate([terms * len(items) + rows for rows, terms in fitted._occurrences(items)]))
+        terms, holders = np.unique(held[np.diff(held, prepend=-1) > 0] // len(items), return_counts=True)
         # A term of one item links it to no other. Where no term is shared, these are all that there is.
-        kept = [pair for pair in common if pair[1] > 1] or common or [("", 1)]
-        vocabulary, counts = zip(*kept, strict=True)
-        return cls(kind, list(vocabulary), (1 + np.log((1 + len(values)) / (1 + np.array(counts)))).astype(np.float32))
+        shared = (holders > 1).sum() or len(holders)
+        kept = np.sort(np.argsort(-holders, kind="stable")[: min(shared, MAX_TERMS)])
+        rarity = 1 + np.log((1 + len(items)) / (1 + holders[kept]))
+        fitted.terms, fitted.rarity = terms[kept], rarity.astype(np.float32)
+        return fitted
 
     @cached_property
-    def columns(self) -> dict[str, int]:
-        return {term: column for column, term in enumerate(self.vocabulary)}
+    def _numbers(self) -> dict[str, int]:
+        return {token: number for number, token in enumerate(self.tokens)}
+
+    def _occurrences(self, items: list[list[str]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The rows and terms of the tokens, and then of the pairs at each lag."""
+        rows = np.repeat(np.arange(len(items)), [len(item) for item in items])
+        tokens = np.fromiter(map(self._numbers.get, chain.from_iterable(items), repeat(-1)), np.int64, len(rows))
+        known, base = tokens >= 0, len(self.tokens)
+        yield rows[known], tokens[known]
+        for band, lags in enumerate(self.lag_bands, 1):
+            for lag in lags:
+                at = np.flatnonzero(known[:-lag] & known[lag:] & (rows[:-lag] == rows[lag:]))
+                yield rows[at], (band * base + tokens[at]) * base + tokens[at + lag]
+
+    def _counts(self, values: Sequence[str]) -> "scipy.sparse.csr_array":
+        occurrences = self._occurrences([_tokens(self.kind, value) for value in values])
+        rows, terms = map(np.concatenate, zip(*occurrences, strict=True))
+        order = np.argsort(terms)  # searching in order is several times faster
+        rows, terms = rows[order], terms[order]
+        columns = np.searchsorted(self.terms, terms)
+        known = np.append(self.terms, -1)[columns] == terms
+        shape = len(values), max(len(self.terms), 1)
+        return scipy.sparse.csr_array((np.ones(known.sum(), np.float32), (rows[known], columns[known])), shape)
 
     def __call__(self, values: Sequence[str]) -> "scipy.sparse.csr_array":
-        found, ends = array("i"), [0]
-        for value in values:
-            found.extend([column for column in map(self.columns.get, TERMS[self.kind](value)) if column is not None])
-            ends.append(len(found))
-        shape = len(values), len(self.vocabulary)
-        counts = scipy.sparse.csr_array((np.ones(len(found), np.float32), np.asarray(found), ends), shape)
-        counts.sum_duplicates()
-        counts.data = (1 + np.log(counts.data)) * self.rarity[counts.indices]
-        counts.data /= np.repeat(np.sqrt(counts.power(2).sum(1)), np.diff(counts.indptr))
-        return counts
-
-
-def telling_words(texts: Sequence[str], pool: Sequence[str], n: int = 8) -> list[str]:
-    """The words that most set `texts` apart from a sample of their pool."""
-
-    def holders(among: Sequence[str]) -> Counter[str]:
-        return Counter(word for text in among for word in dict.fromkeys(readable_words(text[:2000])))
-
-    inside, everywhere = holders(texts), holders(pool)
-    scores = {}
-    for word, count in inside.items():
-        share, usual = count / len(texts), (everywhere[word] + 1) / (len(pool) + 2)
-        if share > usual and count >= min(2, len(texts)):
-            scores[word] = share * np.log(share / usual) - share + usual  # the Poisson deviance
-    return sorted(scores, key=lambda word: -scores[word])[:n]
-
-
-def readable_words(text: str) -> list[str]:
-    """Words without signs, numbers and English fillers. In unspaced scripts, pairs of characters."""
-    pairs = re.findall(f"(?=([{UNSPACED}]{{2}}))", text)
-    return pairs + [word for word in words(text) if len(word) > 1 and word[0].isalpha() and not FILLER.fullmatch(word)]
+        size = 1 + len(values) // _pieces(values)
+        X = scipy.sparse.vstack([self._counts(values[at : at + size]) for at in range(0, len(values), size)])
+        X.data = (1 + np.log(X.data)) * self.rarity[X.indices]
+        X.data /= np.repeat(np.sqrt(X.power(2).sum(1)), np.diff(X.indptr))
+        return X

@@ -1,9 +1,11 @@
 import io
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 import soundfile
+from huggingface_hub import cached_assets_path
 from PIL import Image
 from safetensors.numpy import save_file
 
@@ -79,8 +81,9 @@ def block(at, dense, norms):
 
 @pytest.fixture
 def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
-    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path / "assets"), raising=False)
+    monkeypatch.setattr(
+        "huggingface_hub.cached_assets_path", partial(cached_assets_path, assets_dir=tmp_path / "assets")
+    )
     return tmp_path / "assets"
 
 

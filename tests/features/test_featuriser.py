@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from hatl.errors import HatlError
-from hatl.features import Featuriser, Recipe, embed, plan, telling_words
-from hatl.features.terms import TfIdf, symbol_terms, words
+from hatl.features import Featuriser, Recipe, embed, plan, telling_words, terms
+from hatl.features.terms import TfIdf
+from hatl.features.words import words
 from hatl.fields import Field
 
 
@@ -86,20 +87,26 @@ def test_tfidf_pairs_like_texts_in_any_script(texts, featurise, nearest):
 
 def test_words_keep_their_marks_and_have_one_spelling():
     assert words("Don’t ＳＴＯＰ, cafe\u0301 नमस्ते!") == ["don't", "stop", "café", "नमस्ते", "!"]
+    assert words("Don't pay $5, o'clock_2.") == words("Don't pay $5, o'clock_2. é")[:-1]
 
 
-def test_tfidf_equals_scikit_learns():
+def test_tfidf_equals_scikit_learns(monkeypatch):
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     texts = ["aa bb aa cc", "bb aa dd", "cc dd aa bb", "ee dd"]
-    ours = TfIdf.fit("text", texts)
-    theirs = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, vocabulary=ours.vocabulary).fit_transform(texts)
-    np.testing.assert_allclose(ours(texts).toarray(), theirs.toarray(), atol=1e-6)
+    later = [*texts, "aa new bb", "", "cc ee dd aa"]
+    fitted = TfIdf.fit("text", texts)
+    monkeypatch.setattr(terms, "CHARACTERS_AT_ONCE", 20)
+    ours = fitted(later).toarray()
+    theirs = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2).fit(texts).transform(later).toarray()
+    assert ours.shape == theirs.shape
+    np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-6)
 
 
 def test_lagged_pairs_keep_order_and_survive_an_inserted_symbol():
-    assert sorted(symbol_terms("a b c")) == ["a", "a b 0", "a c 1", "b", "b c 0", "c"]
-    assert "a c 1" in symbol_terms("a b x c")
+    step = TfIdf.fit("sequence", ["a b c"])  # three symbols, two neighbouring pairs, and a before c
+    found = step(["a b c", "c b a", "a b x c", "a b x x x c"])
+    assert list(found.count_nonzero(1)) == [6, 3, 5, 4]
 
 
 def test_sequences_with_the_same_symbols_differ_by_order(featurise, nearest):

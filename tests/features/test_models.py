@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from scipy.special import erf, softmax
 
 from hatl.errors import HatlError
-from hatl.features import dino, embed, hub, plan
+from hatl.features import Featuriser, Recipe, dino, embed, hub, plan
 from hatl.features.encoders import load_encoder
 from hatl.fields import Field
 
@@ -118,7 +118,9 @@ def test_the_end_of_a_long_text_counts(tiny_bert, repeats):
 def test_the_quick_recipe_needs_no_model(tiny_bert, image_file):
     fields = [Field("text", "text", ["the cat"]), Field("image", "image", [image_file(np.zeros((4, 4), "u1"))])]
     recipe = plan(fields, str(tiny_bert))
-    assert recipe.slow and recipe.quick().parts == plan(fields, "tfidf").parts
+    quick = Recipe.from_json(recipe.quick().to_json())
+    assert recipe.slow and quick.parts == plan(fields, "tfidf").parts
+    assert len(Featuriser.fit(quick, fields, embed(quick, fields), 1)[1]) == 1
 
 
 def test_a_model_for_another_kind_of_item_is_refused(tiny_dino):
