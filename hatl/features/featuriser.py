@@ -59,13 +59,11 @@ class Featuriser:
         finish = _narrowing(X)
         featuriser = cls(recipe, list(readers), finish, 0, [])
         if recipe.learned:
-            labelled = learned.labelled_rows(source_labels)
-            source = featuriser._vectors(fields, embeddings, n_target + labelled) if len(labelled) else X[:0]
-            step, note = learned.search(
-                finish(X[rows < n_target]), source, np.array([source_labels[i] for i in labelled]), progress
-            )
-            finish.steps.append(step)
-            finish.steps.append(_narrowing(finish(X)))
+            labelled, sampled = learned.labelled_rows(source_labels), sample_rows(n_target, learned.TARGET)
+            found = featuriser._vectors(fields, embeddings, np.r_[sampled, n_target + labelled])
+            target, source = np.split(found, [len(sampled)])
+            step, note = learned.search(target, source, np.array([source_labels[row] for row in labelled]), progress)
+            finish.steps += [step, _narrowing(step(found))]
             featuriser.notes.append(note)
         featuriser.width = finish(X[:1]).shape[1]
         return featuriser, featuriser.transform(fields, embeddings, progress)

@@ -10,7 +10,7 @@ from hatl.features.alc import alc
 from hatl.features.linear import UnitLength, balanced, principal_axes, standardised, within_class_whitening
 from hatl.features.networks import Selection, SparseFilter, denoising_autoencoders
 from hatl.features.proximity import ForestLeaves, GaussianKernel, Memberships, squared_distances
-from hatl.features.steps import Beside, Chain, Step, sample_rows
+from hatl.features.steps import Beside, Chain, Step
 from hatl.progress import Progress
 
 MAX_STEPS = 3
@@ -71,7 +71,6 @@ def search(target: np.ndarray, source: np.ndarray, labels: np.ndarray, progress:
     """
     if len(labels) < LEAST_LABELS or len(set(labels)) < 2:
         return Chain([]), f"Features were not learned: that takes {LEAST_LABELS} source labels, of two or more classes."
-    target = target[sample_rows(len(target), TARGET)]
     scaling, split = balanced(pool := np.vstack([target, source[:SCORED]])), len(labels) // 2
     material = Material(scaling(pool), scaling(source[:split]), labels[:split])
     scored, labels = scaling(source[split:]), labels[split:]
@@ -90,13 +89,13 @@ def _greedy_chain(
 ) -> tuple[Chain, list[str], list[float]]:
     """The chain, its steps' names, and the ALC of `scored` at the start and after each step."""
     chain, names, scores = Chain([]), [], [alc(scored, labels)]
-    for depth in range(MAX_STEPS):
+    for depth in range(1, MAX_STEPS + 1):
         trials = []
-        for number, (name, fit) in enumerate(CANDIDATES.items()):
-            progress("Learning features", depth * len(CANDIDATES) + number, MAX_STEPS * len(CANDIDATES))
+        for number, (name, fit) in enumerate(CANDIDATES.items(), 1):
             step = fit(material)
             step = Chain([step, balanced(step(material.pool))])
             trials.append((alc(step(scored), labels), name, step))
+            progress(f"Learning features, step {depth}", number, len(CANDIDATES))
         score, name, step = max(trials, key=lambda trial: trial[0])
         if score < scores[-1] + LEAST_GAIN:
             break

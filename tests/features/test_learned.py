@@ -119,6 +119,13 @@ def test_the_search_helps_a_target_whose_classes_are_not_the_sources(featurise, 
     assert alc(X[:150], corners[:150, 0]) > alc(vectors[:150], corners[:150, 0]) + 0.2
 
 
+def test_the_search_copes_with_one_target_item_and_classes_of_one(featurise, X):
+    featuriser, found = featurise(
+        Field("v", "vector", X), encoder="learned", source_labels=list("ab" * 25 + "cdefghijk")
+    )
+    assert "ALC" in featuriser.notes[0] and len(found) == 60 and np.isfinite(found).all()
+
+
 @pytest.mark.parametrize("labels", [[], [None] * 50, ["a"] * 50, ["a", "b"]])
 def test_without_enough_source_labels_the_search_says_so(featurise, X, labels):
     featuriser, found = featurise(Field("v", "vector", X), encoder="learned", source_labels=labels)
