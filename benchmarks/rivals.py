@@ -1,6 +1,6 @@
-"""Every strategy on the suite's tasks, or the grid from which TIWCAL's two constants were chosen.
+"""Every strategy on the suite's tasks, or the grid from which a strategy's constants were chosen.
 
-python benchmarks/rivals.py SUITE/tasks/*.npz [--strategy NAME]... [--seeds 3] [--tune]
+python benchmarks/rivals.py SUITE/tasks/*.npz [--strategy NAME]... [--seeds 3] [--batch N] [--tune tiwcal|jotal]
 """
 
 import argparse
@@ -11,14 +11,18 @@ from scipy.stats import gmean
 from suite_task import Task
 
 from hatl.engine import STRATEGIES
+from hatl.engine.rivals.jotal import Jotal
 from hatl.engine.rivals.tiwcal import Tiwcal
 from hatl.simulation import Bench
 
 BUDGET = 160
-GRID = {
-    f"{share}, {caution:g}": partial(Tiwcal, target_share=share, caution=caution)
-    for share in (0.1, 0.3, 0.7, 0.9)
-    for caution in (1e-7, 1e-5, 1e-3, 1e-1)
+GRIDS = {
+    "tiwcal": {
+        f"{share}, {caution:g}": partial(Tiwcal, target_share=share, caution=caution)
+        for share in (0.1, 0.3, 0.7, 0.9)
+        for caution in (1e-7, 1e-5, 1e-3, 1e-1)
+    },
+    "jotal": {str(narrowness): partial(Jotal, narrowness=narrowness) for narrowness in (0.5, 2, 8, 32)},
 }
 
 
@@ -27,10 +31,11 @@ def main() -> None:
     parser.add_argument("tasks", nargs="+", type=Path)
     parser.add_argument("--strategy", action="append")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--batch", type=int)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--tune", action="store_true")
+    parser.add_argument("--tune", choices=GRIDS)
     options = parser.parse_args()
-    strategies = GRID if options.tune else options.strategy or list(STRATEGIES)
+    strategies = GRIDS[options.tune] if options.tune else options.strategy or list(STRATEGIES)
 
     print("| task |", " | ".join(strategies), "|\n" + "|---" * (len(strategies) + 1) + "|")
     areas = []
@@ -38,7 +43,7 @@ def main() -> None:
         if len(task.y_source):
             source = {"X_source": task.X_source, "y_source": task.y_source}
             bench = Bench(task.X, task.truth, **source, strategies=strategies, seeds=options.seeds, jobs=options.jobs)
-            areas.append([100 * curve.area for curve in bench.curves(BUDGET).error.values()])
+            areas.append([100 * curve.area for curve in bench.curves(BUDGET, batch=options.batch).error.values()])
             print(f"| {task.name} |", *(f"{area:.1f} |" for area in areas[-1]), flush=True)
     print("| geometric mean |", *(f"{area:.1f} |" for area in gmean(areas)))
 

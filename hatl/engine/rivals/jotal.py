@@ -8,6 +8,7 @@ from hatl.engine.rivals.logistic import Model, Rival
 from hatl.errors import HatlError
 
 MAX_ROWS = 12_000  # the kernel of as many takes 1.2 GB
+NARROWNESS = 2  # of the Gaussian kernel, where two items have a mean squared distance of 2
 STIFFNESS = 30  # of the penalty that holds the batch to its size
 
 
@@ -44,7 +45,7 @@ def match_means(
 
 
 class Jotal(Rival):
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, narrowness: float = NARROWNESS) -> None:
         if (n_rows := len(pool.usable_source) + pool.n_items) > MAX_ROWS:
             raise HatlError(
                 f"jotal compares every pair of rows, and takes at most {MAX_ROWS:,} items and labelled source rows "
@@ -53,7 +54,7 @@ class Jotal(Rival):
         super().__init__(pool)
         points = stacked(self.source().points, self.points)
         self.kernel = squared_distances(points, points)
-        self.kernel *= -0.5  # two items are 2 apart on average
+        self.kernel *= -narrowness
         np.exp(self.kernel, out=self.kernel)
 
     def query(self, n: int, pending: np.ndarray, available: np.ndarray) -> np.ndarray:
