@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
-from PIL import Image
 
 from hatl import classifiers, features, files
 from hatl.errors import HatlError
-from hatl.features.images import open_picture
 from hatl.fields import Field
 from hatl.files.writing import replacing
 from hatl.progress import Progress, silent
@@ -128,6 +126,9 @@ def train(
 
 def rotated(field: Field, rng: np.random.Generator) -> Field:
     """Each image turned by a small angle. Other fields stay as they are."""
+    from PIL import Image
+
+    from hatl.features.images import open_picture
 
     def turned(data: bytes) -> bytes:
         picture, file = open_picture(data, 512), io.BytesIO()
