@@ -17,8 +17,7 @@ from scipy.stats import gmean, hypergeom
 from sklearn.linear_model import LogisticRegression
 from suite_task import Task
 
-from hatl.engine import Audit
-from hatl.engine.goal import Goal
+from hatl.engine import Audit, Goal
 from hatl.simulation.certify import certify
 
 GOALS = [Goal(0.05), Goal(0.02)]

@@ -1,12 +1,32 @@
-"""From the posterior's scores to probabilities and intervals. All of these are estimates, not guarantees."""
+"""From the posterior's scores to probabilities and intervals. All of these are estimates, not guarantees.
 
-from dataclasses import dataclass
+A class's odds against the label fall with its gap to the best score, at a rate called the sharpness. The asked items
+are the hardest ones, so the sharpness that suits them is only one clue to the pool's. Other tasks have taught how to
+weigh the clues (benchmarks/calibration.py fits and checks FITTED), and random answers then correct the result.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax, softmax
+from scipy.interpolate import CubicSpline
+from scipy.special import softmax
 
 Z_90 = 1.645
+ENOUGH_ANSWERS = 20
+SLIP = 0.004  # the share of answers that no model foresees
+SHIFTS, FINE_SHIFTS = np.linspace(-2, 2, 9), np.linspace(-2, 2, 201)  # of the log sharpness
+CLUES_DOUBT = 0.13  # how far off the clues leave the log sharpness
+SHARE_DOUBT, SHARE_SPREAD = 0.5, 1.5
+
+
+class Constants(NamedTuple):
+    clue_weights: tuple[float, ...]
+    variance_power: float
+    gap_power: float
+    error_doubt: float
+
+
+FITTED = Constants(clue_weights=(0.82, -0.19, 0.11, 0.6, -0.16), variance_power=-0.31, gap_power=0.82, error_doubt=0.3)
 
 
 class Belief(NamedTuple):
@@ -15,55 +35,96 @@ class Belief(NamedTuple):
     scores: np.ndarray  # (n, n_classes) regressed one-hot labels, less 1/n_classes; the largest is the label
     variances: np.ndarray  # (n,) of each score, the noise included
 
+    def gaps(self) -> np.ndarray:
+        return self.scores.max(1, keepdims=True) - self.scores
+
+    def select(self, rows: np.ndarray) -> "Belief":
+        return Belief(self.scores[rows], self.variances[rows])
+
 
 class Evidence(NamedTuple):
     """What there is to calibrate on."""
 
     held_out: Belief  # of answered items, each as if it had not been answered
     labels: np.ndarray  # (n,) their answers
-    at_random: np.ndarray  # (n,) whether each was a uniform draw
+    at_random: np.ndarray  # (n,) whether each was a random draw
     n_answers: int  # all answers; the arrays above hold a bounded number of them
     unanswered: Belief  # of a uniform sample of the unanswered items
-    n_unanswered: int
+    noise: float  # the part of every variance that no answer can remove
 
 
-@dataclass(frozen=True)
-class Calibration:
-    sharpness: float
-    doubt: float  # the standard error that all the probabilities share
+class Calibration(NamedTuple):
+    log_sharpness: float
     n_answers: int
 
 
+def clues(evidence: Evidence) -> np.ndarray:
+    """A constant, how early it is, the classes, the sharpness that suits the chosen answers, and what is unlearnt."""
+    chosen, labels = evidence.held_out.select(~evidence.at_random), evidence.labels[~evidence.at_random]
+    n_classes = chosen.scores.shape[1]
+    chances = _shifted(-2 * chosen.gaps() / np.sqrt(chosen.variances)[:, None])
+    suited = _mean_shift(chances[:, np.arange(len(labels)), labels], doubt=0.5)
+    variances = evidence.unanswered.variances
+    unlearnt = 1 - evidence.noise / variances.mean() if len(variances) else 0
+    return np.array([1, (1 + evidence.n_answers / n_classes) ** -0.5, np.log(n_classes), suited, unlearnt])
+
+
 def calibrate(evidence: Evidence) -> Calibration:
-    """The sharpness under which the held-out answers are likeliest."""
-    log_sharpness = np.linspace(-1.5, 1.5, 13)
-    standard, rows = _standardised(evidence.held_out), np.arange(len(evidence.labels))
-    fits = [log_softmax(2 * np.exp(s) * standard, axis=1)[rows, evidence.labels].sum() for s in log_sharpness]
-    best = softmax(np.array(fits) - 2 * log_sharpness**2) @ log_sharpness
-    return Calibration(2 * float(np.exp(best)), 0.6 / (10 + evidence.n_answers) ** 0.5, evidence.n_answers)
+    log_sharpness = float(clues(evidence) @ FITTED.clue_weights)
+    drawn = evidence.held_out.select(evidence.at_random)
+    right = drawn.scores.argmax(1) == evidence.labels[evidence.at_random]
+    confidences = _shifted(_log_odds(log_sharpness, drawn)).max(2)
+    shift = _mean_shift(np.where(right, confidences, 1 - confidences), CLUES_DOUBT)
+    return Calibration(log_sharpness + shift, evidence.n_answers)
 
 
 def probabilities(calibration: Calibration, belief: Belief) -> np.ndarray:
     """(n, n_classes), with the largest score the likeliest class."""
-    return softmax(calibration.sharpness * _standardised(belief), axis=1)
+    return _chances(_log_odds(calibration.log_sharpness, belief).astype(float))
+
+
+def error_slack(n_answers: int, doubt: float) -> float:
+    """Half the width of the error's range, on the scale of arcsin(sqrt(error)), which suits small and large errors."""
+    return doubt * (1 + n_answers) ** -0.2
 
 
 def error_range(calibration: Calibration, error: float, n_unanswered: int) -> tuple[float, float] | None:
     """A range for the share of the unanswered items that are wrong, thought to be `error`; None if it is too early."""
-    if calibration.n_answers < 20:
+    if calibration.n_answers < ENOUGH_ANSWERS:
         return None
-    slack = Z_90 * np.sqrt(error * (1 - error) * (4 * calibration.doubt**2 + 1 / max(n_unanswered, 1)))
-    return max(0.0, error - slack), min(1.0, error + slack)
+    slack = np.hypot(error_slack(calibration.n_answers, FITTED.error_doubt), Z_90 / 2 / n_unanswered**0.5)
+    low, high = np.sin(np.clip(np.arcsin(error**0.5) + np.array([-slack, slack]), 0, np.pi / 2)) ** 2
+    return float(low), float(high)
 
 
 def share_intervals(calibration: Calibration, shares: np.ndarray, n_seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """90% bounds on the class shares among the unanswered items of some groups: clusters, or the whole pool.
 
-    `shares` (groups, n_classes) are mean probabilities over `n_seen` (groups,) >= 1 of each group's items.
+    `shares` (groups, n_classes) are mean probabilities over `n_seen` (groups,) >= 1 of each group's items. The largest
+    group is the pool. A group's items err together, and the more so the fewer answers fell to it.
     """
-    slack = Z_90 * np.sqrt(shares * (1 - shares) * (4 * calibration.doubt**2 + 1 / n_seen[:, None]))
+    answers = calibration.n_answers * n_seen / n_seen.max()
+    variance = (SHARE_DOUBT**2 / (1 + answers) + SHARE_SPREAD / n_seen)[:, None] * shares * (1 - shares)
+    slack = Z_90 * np.sqrt(variance)
     return np.maximum(shares - slack, 0), np.minimum(shares + slack, 1)
 
 
-def _standardised(belief: Belief) -> np.ndarray:
-    return belief.scores.astype(np.float64) / np.sqrt(belief.variances)[:, None]
+def _log_odds(log_sharpness: float, belief: Belief) -> np.ndarray:
+    sharpness = np.float32(np.exp(log_sharpness)) * belief.variances**FITTED.variance_power
+    return -sharpness[:, None] * belief.gaps() ** FITTED.gap_power
+
+
+def _chances(log_odds: np.ndarray) -> np.ndarray:
+    odds = np.exp(log_odds)
+    return odds * ((1 - SLIP) / odds.sum(-1, keepdims=True)) + SLIP / odds.shape[-1]
+
+
+def _shifted(log_odds: np.ndarray) -> np.ndarray:
+    """(shifts, n, n_classes) probabilities under each of SHIFTS."""
+    return _chances(np.exp(SHIFTS, dtype=np.float32)[:, None, None] * log_odds)
+
+
+def _mean_shift(likelihoods: np.ndarray, doubt: float) -> float:
+    """The posterior mean of the shift, from each answer's likelihood (shifts, n) and a normal prior."""
+    fits = CubicSpline(SHIFTS, np.log(np.maximum(likelihoods, 1e-9), dtype=float).sum(1))(FINE_SHIFTS)
+    return float(softmax(fits - (FINE_SHIFTS / doubt) ** 2 / 2) @ FINE_SHIFTS)

@@ -34,7 +34,7 @@ class Estimates:
             at_random=answers.at_random[used],
             n_answers=answers.size,
             unanswered=belief,
-            n_unanswered=self.n_unanswered,
+            noise=posterior.noise,
         )
         self.calibration = calibration.calibrate(self.evidence)
 
@@ -80,7 +80,9 @@ class Estimates:
         low, high = calibration.share_intervals(self.calibration, shares, n_seen)
         left = (sizes - answered.sum(1))[:, None]
         low, high = np.where(unseen, 0, low), np.where(unseen, 1, high)
-        return answered + left * shares, answered + left * low, answered + left * high
+        expected = left * shares
+        least, most = np.minimum(np.rint(left * low), expected), np.maximum(np.rint(left * high), expected)
+        return answered + expected, answered + least, answered + most
 
     def suspect_answers(self, n: int) -> list[tuple[int, int, float]]:
         """The answers that all the others most contradict: item, likelier class, its probability."""

@@ -9,7 +9,7 @@ from hatl.engine.betting import Bands, draw_rates
 from hatl.errors import HatlError
 
 FIRST_SHARE = 0.8  # of the allowed failure probability; most goals need one audit
-RANDOM_EVERY = 5
+RANDOM_EVERY = 4
 RANDOM_ANSWERS = 40
 
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hatl.engine import Learner
-from hatl.engine.goal import Goal
+from hatl.engine import Goal, Learner
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,18 @@ def certify(learner: Learner, truth: np.ndarray, goal: Goal, seed: int = 0, budg
             return Certified(answers, learning_answers, audits, None, float(np.mean(learner.labels() != truth)))
         review = min(goal.reviews_at(answers), budget)
         learning_answers += review - answers
-        while answers < review:
-            step = range(answers, min(answers + max(2, answers // 8), review))
-            n_random = sum(map(goal.asks_at_random, step))
-            drawn = rng.choice(np.flatnonzero(~answered), n_random, replace=False)
-            items = np.r_[drawn, learner.query(len(step) - n_random, pending=drawn)]
-            learner.teach(items, truth[items], at_random=np.arange(len(items)) < n_random)
-            answered[items] = True
-            answers = step.stop
+        learn(learner, truth, answered, review, goal, rng)
+        answers = review
+
+
+def learn(
+    learner: Learner, truth: np.ndarray, answered: np.ndarray, until: int, goal: Goal | None, rng: np.random.Generator
+) -> None:
+    """Answer questions until `answered` (n_items,) marks `until` items. A goal mixes in its random questions."""
+    while (answers := int(answered.sum())) < until:
+        step = range(answers, min(answers + max(2, answers // 8), until))
+        n_random = sum(map(goal.asks_at_random, step)) if goal else 0
+        drawn = rng.choice(np.flatnonzero(~answered), n_random, replace=False)
+        items = np.r_[drawn, learner.query(len(step) - n_random, pending=drawn)]
+        learner.teach(items, truth[items], at_random=np.arange(len(items)) < n_random)
+        answered[items] = True

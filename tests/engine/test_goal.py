@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hatl.engine.goal import Goal
+from hatl.engine import Goal
 from hatl.errors import HatlError
 
 

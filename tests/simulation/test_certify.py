@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from hatl.engine import Learner
-from hatl.engine.goal import Goal
+from hatl.engine import Goal, Learner
 from hatl.simulation.certify import certify
 
 
