@@ -45,7 +45,7 @@ def _processes(count: int) -> Iterator[tuple[Executor, int]]:
 @contextmanager
 def _cluster(scheduler: str) -> Iterator[tuple[Executor, int]]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise HatlError("--scheduler needs Dask: install hatl with its `cluster` extra") from None
     try:
@@ -53,4 +53,11 @@ def _cluster(scheduler: str) -> Iterator[tuple[Executor, int]]:
     except (OSError, ValueError) as error:
         raise HatlError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
     with client:
-        yield client.get_executor(pure=False), max(1, sum(client.nthreads().values()))
+        try:
+            client.wait_for_workers(1, timeout=30)
+        except TimeoutError:
+            raise HatlError(f"the Dask scheduler at {scheduler} has no workers") from None
+        try:
+            yield client.get_executor(pure=False), sum(client.nthreads().values())
+        except KilledWorker as error:
+            raise HatlError("a task killed every Dask worker that ran it, perhaps for lack of memory") from error

@@ -1,6 +1,6 @@
 """Commands for a project's owner."""
 
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
@@ -13,15 +13,17 @@ from hatl.cli.terminal import notify, opened, progress_bars, show
 @click.command()
 @click.argument("name")
 @click.option("--max-error", type=options.SHARE, help="The share of labels that may be wrong, such as 5%.")
-@click.option("--confidence", type=options.SHARE, default=0.95, show_default=True, help="How sure the bound must be.")
+@click.option("--confidence", type=options.SHARE, help="How sure the bound must be; at first, 95%.")
 @click.option("--clear", is_flag=True, help="Drop the goal. A certificate stays.")
-def goal(name: str, max_error: float | None, confidence: float, clear: bool) -> None:
+def goal(name: str, clear: bool, **shares: Any) -> None:
     """Set the error to certify; the questions then lead there."""
-    if clear and max_error is not None:
-        raise click.UsageError("give either --max-error or --clear")
+    stated = {option: share for option, share in shares.items() if share is not None}
     with opened(name) as project:
-        if clear or max_error is not None:
-            project.set_goal(max_error, confidence)
+        wanted = (project.settings()["goal"] or {}) | stated
+        if stated and (clear or "max_error" not in wanted):
+            raise click.UsageError("give either --max-error, with any --confidence, or --clear")
+        if clear or stated:
+            project.set_goal(**{"max_error": None} if clear else wanted)
         found = project.status()["goal"]
     show([f"Goal: {goal_line(found)}"])
 
@@ -123,5 +125,6 @@ def restore(name: str, file: str) -> None:
 @click.confirmation_option(prompt="Delete this project with all its answers?")
 def delete(name: str) -> None:
     """Delete a project with all its answers."""
-    with opened(name) as project:
-        project.delete()
+    from hatl.project import folders
+
+    folders.remove(folders.existing_folder(name))  # unopened, so that a damaged one can go too

@@ -56,6 +56,15 @@ def export_sheet(name: str, out: str, count: int, person: str) -> None:
     )
 
 
+@sheet.command("cancel")
+@click.argument("name")
+def cancel_sheets(name: str) -> None:
+    """Free the items on all open sheets. A sheet that still comes back is taken."""
+    with opened(name) as project:
+        freed = project.tickets.release()
+    notify(f"Freed {figures.count_of(freed)} items.")
+
+
 @sheet.command("import")
 @click.argument("name")
 @click.argument("file")

@@ -128,7 +128,6 @@ def setup_of(
     **columns: Any,
 ) -> "Setup":
     """From the options of `setup` other than the sources."""
-    from hatl.files import ReadOptions
     from hatl.project.creating import Setup
 
-    return Setup(classes, descriptions, class_map, encoder, options=ReadOptions(**columns))
+    return Setup.checked(classes, class_map, columns, descriptions=descriptions, encoder=encoder)

@@ -49,6 +49,8 @@ def goal_line(goal: dict[str, Any] | None) -> str:
     if not goal:
         return "none; `hatl goal` sets one, which leads to a certificate"
     stated = f"at most {exact_percent(goal['max_error'])} wrong, with {exact_percent(goal['confidence'])} confidence"
+    if goal["excess_skips"]:
+        return f"{stated}: out of reach until {goal['excess_skips']:,} skipped, flagged or disputed items are answered"
     remaining = f", about {goal['remaining']:,} answers to go" if goal["remaining"] else ""
     return f"{stated}: {goal['phase']}{remaining}"
 

@@ -146,7 +146,6 @@ class Answers:
                 rows.append((item, "review" if chosen == "direct" and overrules and is_vote else chosen, columns))
             with state.store.transaction():
                 for item, _, _ in rows:
-                    state.store.rows(
-                        "DELETE FROM tickets WHERE item = ? AND person = ? AND NOT offline", item, person.id
-                    )
+                    end_lease = "UPDATE tickets SET expires = min(expires, ?) WHERE item = ? AND person = ?"
+                    state.store.rows(end_lease, time.time(), item, person.id)
                 return [append(state, person, item, how, **columns) for item, how, columns in rows]

@@ -16,6 +16,8 @@ ROWS_AT_ONCE = 200
 def back_up(store: Store, path: Path, progress: Progress) -> None:
     """SQLite's own backup starts over at every answer, and VACUUM INTO locks answers out. But stored items never
     change, so one short transaction can copy all else, and the items can follow a page at a time."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise HatlError(f"cannot write {path}: name a file in a folder that exists")
     if path.exists() and path.samefile(store.path):
         raise HatlError("a backup cannot replace the project's own file")
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".hatl-") as scratch:

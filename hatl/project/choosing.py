@@ -1,13 +1,13 @@
 """Which items a person is asked next."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from hatl.engine.strategy import draw_available
-from hatl.project.ledger import Chosen
+from hatl.project.ledger import Chosen, Verdict
 from hatl.project.people import Person
 from hatl.project.state import State
 from hatl.project.upkeep import advance, keep_up
@@ -20,37 +20,48 @@ class Choice(NamedTuple):
     tree: str | None = None
 
 
-def choose(state: State, person: Person, n: int, pending: set[int]) -> list[Choice]:
-    """Up to `n` items that are not pending: second opinions first, then the audit's draws or the learner's queries."""
+def choose(state: State, person: Person, n: int, pending: set[int], urgent: set[int]) -> list[Choice]:
+    """Up to `n` items that are not pending: second opinions first, then the audit's draws or the learner's queries.
+
+    An audit stands still until its first draws are answered, so it passes over only the `urgent` pending items.
+    """
     keep_up(state)
-    if choices := _choose(state, person, n, pending):
+    if choices := _choose(state, person, n, pending, urgent):
         return choices
     advance(state)  # with nothing left to learn from, an audit cannot wait
-    return _choose(state, person, n, pending)
+    return _choose(state, person, n, pending, urgent)
 
 
-def _choose(state: State, person: Person, n: int, pending: set[int]) -> list[Choice]:
+def _choose(state: State, person: Person, n: int, pending: set[int], urgent: set[int]) -> list[Choice]:
     if (phase := state.auditing.phase()) == "done":
         return []
-    choices = [Choice(item, "overlap") for item in islice(_awaiting(state, person, pending), n)]
-    pending = pending | {choice.item for choice in choices}
-    if phase == "learning":
-        return choices + _learn(state, person, n - len(choices), pending)
-    while len(choices) < n and (item := state.auditing.draw(pending)) is not None:
-        choices.append(Choice(item, "audit"))
-        pending.add(item)
-    return choices
+    chosen: dict[int, Choice] = {}
+
+    def take(items: Iterable[int], how: Chosen, held: set[int]) -> None:
+        for item in items:
+            if len(chosen) == n:
+                break
+            if item not in held:
+                chosen.setdefault(item, Choice(item, how))
+
+    take(_awaiting(state, person), "overlap", pending)
+    if phase == "auditing":
+        take(state.auditing.draws(), "audit", urgent)
+        return list(chosen.values())
+    take((item for item in state.pool.much_copied if state.ledger.verdict(item) == Verdict()), "engine", pending)
+    return [*chosen.values(), *_learn(state, person, n - len(chosen), pending | set(chosen))]
 
 
-def _awaiting(state: State, person: Person, pending: set[int]) -> Iterator[int]:
-    ledger = state.ledger
-    return (item for item in ledger.awaiting_second if item not in pending and person.id not in ledger.latest(item))
+def _awaiting(state: State, person: Person) -> Iterator[int]:
+    others = (items for first, items in state.ledger.awaiting_second.items() if first != person.id)
+    return (item for item in chain.from_iterable(others) if person.id not in state.ledger.latest(item))
 
 
-def set_aside(state: State, person: Person) -> list[int]:
-    """Unlabelled items that this person is not asked. One person's skip leaves an item open to the others."""
-    verdicts = ((item, state.ledger.verdict(item)) for item in state.ledger.unsettled)
-    return [item for item, verdict in verdicts if verdict.mark != "skipped" or person.id in verdict.skipped_by]
+def _not_for(state: State, person: Person) -> list[int]:
+    """Items without a class that this person is not asked. One person's skip leaves an item open to the others."""
+    verdicts = ((item, state.ledger.verdict(item)) for item in state.ledger.set_aside)
+    closed = [item for item, verdict in verdicts if verdict.mark != "skipped" or person.id in verdict.skipped_by]
+    return [*closed, *state.ledger.in_no_class]
 
 
 def _learn(state: State, person: Person, n: int, pending: set[int]) -> list[Choice]:
@@ -58,7 +69,7 @@ def _learn(state: State, person: Person, n: int, pending: set[int]) -> list[Choi
     untaught = (
         state.ledger.lessons.keys() - model.taught.keys() if len(model.taught) < len(state.ledger.lessons) else ()
     )
-    asked, excluded = model.rows(pending), model.rows([*set_aside(state, person), *untaught])
+    asked, excluded = model.rows(pending), model.rows([*_not_for(state, person), *untaught])
 
     first = len(state.ledger.answered) + len(pending)
     if goal and (n_random := sum(map(goal.asks_at_random, range(first, first + n)))):

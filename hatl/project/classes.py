@@ -55,7 +55,7 @@ class Classes:
         return self._by_key.get(class_key(storable(label)))
 
     def id_of(self, label: str) -> int:
-        if not isinstance(label, str) or (found := self.find(label)) is None:
+        if (found := self.find(str(label))) is None:
             raise HatlError(f"{label!r} is not a class; the classes are {listed(self.names)}")
         return found
 

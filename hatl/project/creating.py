@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from hatl import features, files
 from hatl.engine import STRATEGIES
 from hatl.errors import HatlError
 from hatl.files import Items, ReadOptions
+from hatl.files.wording import listed
 from hatl.progress import Progress
 from hatl.project import folders
 from hatl.project.classes import edit_class, store_classes
@@ -38,6 +39,24 @@ class Setup:
     oracle: bool = False
     """Whether the target must have labels, to play the oracle."""
 
+    @classmethod
+    def checked(
+        cls, classes: Iterable[Any] | None, class_map: Mapping[Any, Any] | None, columns: Mapping[str, Any], **rest: Any
+    ) -> "Setup":
+        """From what Python callers pass, where a class may be a number and one column need not be in a list."""
+        if isinstance(classes, str):
+            raise HatlError("classes must be a list of names")
+        known = [option.name for option in fields(ReadOptions)]
+        if unknown := set(columns) - set(known):
+            raise HatlError(f"there is no option {listed(sorted(unknown))}; those for reading are {listed(known)}")
+        lists = {name: [value] for name, value in columns.items() if name.endswith("s") and isinstance(value, str)}
+        return cls(
+            classes=None if classes is None else [str(name) for name in classes],
+            class_map={str(old): str(new) for old, new in (class_map or {}).items()},
+            options=ReadOptions(**{**columns, **lists}),
+            **rest,
+        )
+
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
             raise HatlError(f"there is no strategy {self.strategy!r}: choose from {', '.join(STRATEGIES)}")
@@ -63,6 +82,8 @@ def read_all(
         return [files.read_items(one, setup.options, as_source=as_source, **known) for one in origins]
 
     targets = [] if target is None else read(target, setup.oracle)
+    if not like and not targets:
+        raise HatlError("a project needs a target: the items to be labelled")
     like = like or targets[0].columns
     sources = sources if isinstance(sources, list | tuple) else [sources]
     labelled = [items for source in sources for items in read(source, True)]

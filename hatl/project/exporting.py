@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -85,7 +85,7 @@ class Snapshot:
     def rows(self, progress: Progress) -> Iterator[list[Any]]:
         added, own = zip(*self.added.values(), strict=True), self._own_columns()
         for batch in self.pool.targets:
-            headers = _headers(batch)
+            headers = _headers(batch, self.pool.columns)
             places = [headers.get(column) for column in own]
             in_order = places == list(range(len(headers)))
             for item, row in enumerate(self.pool.rows(batch), batch.start + 1):
@@ -107,20 +107,30 @@ class Snapshot:
         return Exported(written, report_path, self.status)
 
     def _write_predictions(self, path: Path, progress: Progress) -> files.Written:
-        pool, width = self.pool, len(_headers(self.pool.targets[0]))
+        pool, width = self.pool, sum(not column.attached for column in self.pool.columns)
         predictions = zip(self.added["hatl_label"], self.added["hatl_confidence"], strict=True)
         attachments = chain.from_iterable(pool.read(batch, "attachment") for batch in pool.targets)
         rows = (row[:width] for row in self.rows(progress))
         return files.write_predictions(path, pool.columns, rows, predictions, attachments)
 
     def _own_columns(self) -> list[tuple[str, int]]:
-        return list(dict.fromkeys(column for batch in self.pool.targets for column in _headers(batch)))
+        return list(
+            dict.fromkeys(column for batch in self.pool.targets for column in _headers(batch, self.pool.columns))
+        )
 
 
-def _headers(batch: Batch) -> dict[tuple[str, int], int]:
-    """The place of each column, known by its name and by how many earlier columns share that name."""
-    names = [column.name for column in batch.columns if not column.attached]
+def _headers(batch: Batch, first: Sequence[files.Column]) -> dict[tuple[str, int], int]:
+    """The place of each column, known by its name in the first file and by how many earlier columns share that name."""
+    own = [column for column in batch.columns if not column.attached]
+    names = [column.name if batch.columns is first else _twin(column, first).name for column in own]
     return {(name, names[:place].count(name)): place for place, name in enumerate(names)}
+
+
+def _twin(column: files.Column, first: Sequence[files.Column]) -> files.Column:
+    if (place := files.find_column([other.name for other in first], column.name)) is not None:
+        return first[place]
+    same_job = (o for o in first if (o.field == column.field != "" and not o.attached) or o.role == column.role == "id")
+    return next(same_job, column)
 
 
 def _marks(state: State) -> dict[str, list[str]]:

@@ -22,13 +22,24 @@ PAGE_BYTES = 2_000_000
 
 
 def import_all(
-    store: Store, targets: Sequence[Items], sources: Sequence[Items], class_map: Mapping[str, str], progress: Progress
+    store: Store,
+    targets: Sequence[Items],
+    sources: Sequence[Items],
+    class_map: Mapping[str, str],
+    progress: Progress,
+    labelled: Mapping[int, int | None] | None = None,
 ) -> list[str]:
-    """Append at most one file of items and any sources, and return what there is to say of them."""
+    """Append at most one file of items and any sources, and return what there is to say of them.
+
+    `labelled` holds the classes that people have given to the project's distinct items.
+    """
     with FileLock(store.path.with_name("import.lock")):
         pool, classes = Pool(store), Classes(store)
         batches = [_Batch(items, False, pool, classes, class_map) for items in targets]
         batches += [_Batch(items, True, pool, classes, class_map) for items in sources]
+        _refuse_known_sources(pool, batches[len(targets) :])
+        for batch in batches[: len(targets)]:
+            batch.refuse_new_labels(pool, classes, labelled or {})
         ends = {False: pool.size, True: sum(batch.size for batch in pool.sources)}
         if sum(ends.values()) + sum(len(batch.new) for batch in batches) > MAX_ITEMS:
             raise HatlError(f"a project holds at most {MAX_ITEMS:,} items, its sources included")
@@ -56,16 +67,31 @@ class _Batch:
     ) -> None:
         self.items, self.is_source = items, is_source
         self._attachments = [None] * len(items.rows) if items.attachments is None else items.attachments
-        self._keys = [
+        self.keys = [
             files.content_key(items.columns, *item) for item in zip(items.rows, self._attachments, strict=True)
         ]
         self._mapping, notes = map_labels(items, is_source, classes, class_map)
         if is_source:
-            _refuse_known_source(pool, items, self._keys)
             self.new, self._ids, self._originals = list(range(len(items.ids))), items.ids, [None] * len(items.ids)
         else:
-            self.new, self._ids, self._originals = _place_in_target(pool, items, self._keys, notes)
+            self.new, self._ids, self._originals = _place_in_target(pool, items, self.keys, notes)
         self.notes = [*items.notes, *notes]
+
+    def refuse_new_labels(self, pool: Pool, classes: Classes, labelled: Mapping[int, int | None]) -> None:
+        """Known items are passed over, so a label that only this file gives them would be lost."""
+        items = self.items
+        known = [row for row in sorted(set(range(len(items.ids))) - set(self.new)) if len(items.labels[row]) == 1]
+        stored = _first_of(_stored(pool, "content_key")) if known else {}
+        meant = {row: self._mapping[files.class_key(items.labels[row][0])] for row in known}
+        given = pool.given(classes) if known else {}
+        present = {(int(pool.original[item]), class_id) for item, class_id in given.items()} | set(labelled.items())
+        if lost := [
+            items.ids[row] for row in known if meant[row] and (stored[self.keys[row]], meant[row]) not in present
+        ]:
+            raise Conflict(
+                f"{items.name} gives new labels to items that the project already has ({listed(lost, 5)}):"
+                " add it with --source to learn from them, or leave them out with --ignore-column"
+            )
 
     def write(self, store: Store, start: int, progress: Progress) -> dict[str, Any]:
         """Store the new items, and return the row of `batches` that will make them part of the project."""
@@ -74,7 +100,7 @@ class _Batch:
             (
                 item,
                 item_id,
-                self._keys[row],
+                self.keys[row],
                 original,
                 labels[items.labels[row]],
                 to_json(items.rows[row]),
@@ -97,20 +123,24 @@ class _Batch:
         }
 
 
-def _refuse_known_source(pool: Pool, items: Items, keys: list[bytes]) -> None:
-    labels = [to_json(labels) if labels else None for labels in items.labels]
-    for batch in pool.sources:
-        if list(pool.read(batch, "content_key")) == keys and list(pool.read(batch, "labels")) == labels:
-            raise Conflict(f"{items.name} holds the same items and labels as the source {batch.name}")
+def _refuse_known_sources(pool: Pool, batches: Sequence[_Batch]) -> None:
+    stored = pool.sources if batches else []
+    known = {
+        tuple(zip(pool.read(old, "content_key"), pool.read(old, "labels"), strict=True)): old.name for old in stored
+    }
+    for batch in batches:
+        labels = (to_json(labels) if labels else None for labels in batch.items.labels)
+        if (content := tuple(zip(batch.keys, labels, strict=True))) in known:
+            raise Conflict(f"{batch.items.name} holds the same items and labels as the source {known[content]}")
+        known[content] = batch.items.name
 
 
 def _place_in_target(
     pool: Pool, items: Items, keys: list[bytes], notes: list[str]
 ) -> tuple[list[int], list[str], list[Any]]:
     """Which rows are new, their ids, and for each the earlier item with the same content, if there is one."""
-    stored_keys = [key for batch in pool.targets for key in pool.read(batch, "content_key")]
-    stored_ids = (item_id for batch in pool.targets for item_id in pool.read(batch, "id"))
-    known = dict(zip(stored_ids, stored_keys, strict=True))
+    stored_keys = _stored(pool, "content_key")
+    known = dict(zip(_stored(pool, "id"), stored_keys, strict=True))
     if items.has_ids:
         stored = [known.get(item_id) for item_id in items.ids]
         if changed := [i for i, old, key in zip(items.ids, stored, keys, strict=True) if old not in (None, key)]:
@@ -121,7 +151,7 @@ def _place_in_target(
         new = _beyond(keys, Counter(stored_keys))
         ids = _free_ids([items.ids[row] for row in new], known)
 
-    first = {key: item for item, key in reversed(list(enumerate(stored_keys)))}
+    first = _first_of(stored_keys)
     originals = [first.setdefault(keys[row], item) for item, row in enumerate(new, pool.size)]
     copies = [None if original == item else original for item, original in enumerate(originals, pool.size)]
     if skipped := len(keys) - len(new):
@@ -131,6 +161,14 @@ def _place_in_target(
     if several := sum(len(items.labels[row]) > 1 for row in new):
         notes.append(f"{items.name}: {several:,} items have several labels, and count as unlabelled.")
     return new, ids, copies
+
+
+def _stored(pool: Pool, column: str) -> list[Any]:
+    return [value for batch in pool.targets for value in pool.read(batch, column)]
+
+
+def _first_of(keys: list[bytes]) -> dict[bytes, int]:
+    return {key: item for item, key in reversed(list(enumerate(keys)))}
 
 
 def _beyond(keys: list[bytes], stored: Counter[bytes]) -> list[int]:

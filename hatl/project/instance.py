@@ -6,7 +6,7 @@ import secrets
 import shutil
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +62,9 @@ class Instance:
                 logging.getLogger(__name__).warning("%s: %s", name, error)
 
     def delete(self, name: str) -> None:
-        self.project(name).delete()
-        with self._lock:
-            self._projects.pop(name, None)
+        folders.remove(folders.existing_folder(name, self.folder))
+        with suppress(NotFound):
+            self.project(name)  # closes it
 
     def is_owner(self, token: str) -> bool:
         return hmac.compare_digest(hashed(token), self._token_hash) or token in self.owners

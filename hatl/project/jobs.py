@@ -55,11 +55,23 @@ class Job:
                 while (message := reader.recv())[0] == "progress":
                     _, self.activity, self.done, self.total = message
             _, self.result, self.error = message
-        except (EOFError, OSError) as error:
-            self.error = f"the work stopped without a result ({error or 'perhaps for lack of memory'})"
+        except EOFError:
+            self.error = "the work stopped without a result, perhaps for lack of memory"
+        except Exception as error:
+            self.error = _explained(error)
         self.finished = True
         if then:
-            then(self)
+            try:
+                then(self)
+            except Exception as error:
+                self.error = _explained(error)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, HatlError | OSError):
+        return str(error)
+    logger.error("background work failed", exc_info=error)
+    return f"{type(error).__name__}: {error}"
 
 
 def _run(pipe: Connection, work: Callable[..., Any], arguments: Any, options: Any) -> None:
@@ -70,10 +82,7 @@ def _run(pipe: Connection, work: Callable[..., Any], arguments: Any, options: An
         result = work(*arguments, progress=lambda *step: pipe.send(("progress", *step)), **options)
     except (BrokenPipeError, KeyboardInterrupt):
         return
-    except (HatlError, OSError) as error:
-        message = str(error)
     except Exception as error:
-        logger.exception("background work failed")
-        message = f"{type(error).__name__}: {error}"
+        message = _explained(error)
     with suppress(BrokenPipeError):
         pipe.send(("finished", result, message))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 from hatl.project.classes import Classes
@@ -45,6 +46,8 @@ class Verdict:
     origin: Literal["human", "reviewed", "bulk", "given"] | None = None
     entry: Entry | None = None
     """The first entry that gave this class."""
+    firm: bool = False
+    """An audit may take it as the truth: it was not given in bulk, nor before the newest class could be chosen."""
     disputed: bool = False
     """The votes are tied."""
     split: bool = False
@@ -53,9 +56,9 @@ class Verdict:
     skipped_by: frozenset[int] = frozenset()
 
     @property
-    def firm(self) -> bool:
-        """Whether an audit may take it as the truth."""
-        return self.origin is not None and self.origin != "bulk"
+    def set_aside(self) -> bool:
+        """Whether people were asked and could not say. An audit counts its label as wrong."""
+        return not self.firm and bool(self.disputed or self.flags or self.skipped_by)
 
     @property
     def mark(self) -> str:
@@ -65,7 +68,7 @@ class Verdict:
             return "disputed"
         if self.class_id == NO_CLASS:
             return "none of these"
-        return "skipped" if self.skipped_by and self.class_id is None else ""
+        return "skipped" if self.set_aside else ""
 
 
 class Ledger:
@@ -73,12 +76,13 @@ class Ledger:
 
     def __init__(self, classes: Classes, given: Mapping[int, int], overlap: float) -> None:
         self.classes, self._given, self._overlap = classes, given, overlap
+        self._classes_since = max(known.added_at for known in classes.current)
         self.position = 0
         self.entries: dict[int, list[Entry]] = defaultdict(list)
         """By item, without those that were undone."""
         self.by_person: dict[int, dict[int, Entry]] = defaultdict(dict)
         """By person and position, without those that were undone."""
-        self.verdicts = {item: Verdict(class_id, "given") for item, class_id in given.items()}
+        self.verdicts = {item: Verdict(class_id, "given", firm=True) for item, class_id in given.items()}
         self.lessons = dict(self.verdicts)
         """What the engine is taught, in order: each item's verdict when it got its present class."""
         self.relabelled: list[int] = []
@@ -86,9 +90,10 @@ class Ledger:
         self.touched: list[int] = []
         """The items, each time that an entry named them."""
         self.answered: set[int] = set()
-        self.unsettled: set[int] = set()
-        """Items that someone has looked at, and that have no class."""
-        self.awaiting_second: dict[int, None] = {}
+        self.set_aside: set[int] = set()
+        self.in_no_class: set[int] = set()
+        self.awaiting_second: dict[int, dict[int, None]] = defaultdict(dict)
+        """By the person who answered them, the items that a second person is to answer."""
 
     def catch_up(self, store: Store, position: int) -> None:
         select = "SELECT * FROM log WHERE position >= ? AND position < ? ORDER BY position"
@@ -102,10 +107,11 @@ class Ledger:
         """Each person's last word on an item."""
         return {entry.person: entry for entry in self.entries.get(item, ())}
 
-    def votes(self, item: int) -> list[Entry]:
-        """Each person's own answer, if it was given to this item alone."""
-        own = {entry.person: entry for entry in self.entries.get(item, ()) if entry.chosen not in ("bulk", "review")}
-        return [entry for entry in own.values() if entry.is_vote]
+    def votes(self, item: int, since: int = 0) -> list[Entry]:
+        """Each person's own answer, if it was given to this item alone. Only a correction or an undo withdraws one."""
+        entries = (entry for entry in self.entries.get(item, ()) if entry.chosen not in ("bulk", "review"))
+        own = {entry.person: entry for entry in entries if entry.is_vote or not entry.ticket}
+        return [entry for entry in own.values() if entry.is_vote and entry.position > since]
 
     def class_of(self, entry: Entry) -> int:
         return NO_CLASS if entry.class_id is None else self.classes.resolve(entry.class_id)
@@ -127,11 +133,12 @@ class Ledger:
         self.touched.append(item)
         self.verdicts[item] = verdict
         _set_membership(self.answered, item, verdict.entry is not None)
-        _set_membership(self.unsettled, item, bool(self.entries[item]) and not verdict.class_id)
-        if verdict.origin == "human" and len(self.votes(item)) == 1 and self._is_doubled(item):
-            self.awaiting_second[item] = None
-        else:
-            self.awaiting_second.pop(item, None)
+        _set_membership(self.set_aside, item, verdict.set_aside)
+        _set_membership(self.in_no_class, item, verdict.class_id == NO_CLASS)
+        for awaiting in self.awaiting_second.values():
+            awaiting.pop(item, None)
+        if verdict.origin == "human" and self._is_doubled(item) and len(votes := self.votes(item)) == 1:
+            self.awaiting_second[votes[0].person][item] = None
 
     def _is_doubled(self, item: int) -> bool:
         """Multiples of the golden ratio fall evenly, so any run of items holds close to the chosen share."""
@@ -141,22 +148,23 @@ class Ledger:
         """A reviewer's decision, else the majority of people's answers, else a bulk answer, else the given label."""
         entries, latest = self.entries[item], self.latest(item).values()
         decision = next((entry for entry in reversed(entries) if entry.chosen == "review"), None)
-        decided_at = decision.position if decision else 0
-        flags = tuple(entry for entry in latest if entry.action == "flag" and entry.position > decided_at)
-        skipped_by = frozenset(entry.person for entry in latest if entry.action == "skip")
-        if decision:
-            return Verdict(self.class_of(decision), "reviewed", decision, flags=flags)
-        if votes := self.votes(item):
+        decided_at, fresh = decision.position if decision else 0, self.votes(item, self._classes_since)
+        unanswered = [entry for entry in latest if entry.position > decided_at]
+        flags = tuple(entry for entry in unanswered if entry.action == "flag")
+        skipped_by = frozenset(entry.person for entry in unanswered if entry.action == "skip")
+        verdict = partial(Verdict, flags=flags, skipped_by=skipped_by)
+
+        if decision and (decided_at > self._classes_since or not fresh):
+            return verdict(self.class_of(decision), "reviewed", decision, firm=decided_at > self._classes_since)
+        if votes := fresh or self.votes(item):
             (winner, most), *others = Counter(map(self.class_of, votes)).most_common()
             if others and others[0][1] == most:
-                return Verdict(disputed=True, split=True, flags=flags)
+                return verdict(disputed=True, split=True)
             first = min(entry for entry in votes if self.class_of(entry) == winner)
-            return Verdict(winner, "human", first, split=bool(others), flags=flags)
+            return verdict(winner, "human", first, firm=bool(fresh), split=bool(others))
         if bulk := next((entry for entry in reversed(entries) if entry.chosen == "bulk"), None):
-            return Verdict(self.class_of(bulk), "bulk", bulk, flags=flags, skipped_by=skipped_by)
-        if item in self._given:
-            return Verdict(self._given[item], "given", flags=flags)
-        return Verdict(flags=flags, skipped_by=skipped_by)
+            return verdict(self.class_of(bulk), "bulk", bulk)
+        return verdict(self._given[item], "given", firm=True) if item in self._given else verdict()
 
 
 _UNSEEN = Verdict()

@@ -1,7 +1,7 @@
 """From the labels in files to the project's classes."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from hatl.errors import HatlError
 from hatl.files import Items, class_key
@@ -20,10 +20,11 @@ def guesses_in(items: Items) -> list[str]:
 def infer_classes(target: Items, sources: Sequence[Items], class_map: Mapping[str, str]) -> list[str]:
     """The classes that the files use, each in its first spelling."""
     mapped = {class_key(label): name for label, name in class_map.items()}
-    names = labels_in(target)
-    for labels in [*map(labels_in, sources), guesses_in(target) if not names and not sources else []]:
+    names: list[str] = []
+    guesses = [] if sources or labels_in(target) else guesses_in(target)
+    for labels in [labels_in(target), *map(labels_in, sources), guesses]:
         wanted = {class_key(name): name for label in labels if (name := mapped.get(class_key(label), label))}
-        names += [name for name in wanted.values() if not spelled_like(name, names)]
+        names += [name for name in wanted.values() if not spelled_like(name, names, wanted)]
     if len(names) < 2:
         found = f"only the class {names[0]!r} was found" if names else "no labels were found to take the classes from"
         raise HatlError(f"{found}: name the classes with --classes a,b or give a labelled --source")
@@ -34,22 +35,22 @@ def map_labels(
     items: Items, is_source: bool, classes: Classes, class_map: Mapping[str, str]
 ) -> tuple[dict[str, int | None], list[str]]:
     """Tie a file's labels and guesses to the classes, so that no later renaming changes what they mean."""
-    if not is_source and (unknown := [label for label in labels_in(items) if classes.find(label) is None]):
+    stated = {class_key(label): name for label, name in class_map.items()}
+    given = [] if is_source else labels_in(items)
+    if unknown := [label for label in given if class_key(label) not in stated and classes.find(label) is None]:
         raise HatlError(
             f"{items.name} has the labels {listed(unknown)}, which are not among the classes ({listed(classes.names)}):"
-            " add them to the classes, or leave the column out with --ignore-column"
+            " add them to the classes, use --map-class, or leave the column out with --ignore-column"
         )
-    stated = {class_key(label): name for label, name in class_map.items()}
-    mapping: dict[str, int | None] = {class_key(label): classes.id_of(label) for label in ([] if is_source else labels_in(items))}
+    labels = {class_key(label): label for label in [*guesses_in(items), *labels_in(items)]}
+    mapping: dict[str, int | None] = {}
     matched, foreign = [], []
-    for label in labels_in(items) if is_source else guesses_in(items):
-        if (key := class_key(label)) in mapping:
-            continue
+    for key, label in labels.items():
         if key in stated:
             mapping[key] = classes.id_of(stated[key]) if stated[key] else None
         elif found := classes.find(label):
             mapping[key] = found
-        elif name := spelled_like(label, classes.names):
+        elif name := spelled_like(label, classes.names, labels):
             mapping[key] = classes.id_of(name)
             matched.append(f"{label!r} as {name!r}")
         else:
@@ -67,8 +68,11 @@ def check_class_map(class_map: Mapping[str, str], batches: Sequence[Items]) -> N
         raise HatlError(f"cannot map {listed(unknown)}: the labels found are {listed(sorted(labels))}")
 
 
-def spelled_like(label: str, names: Iterable[str]) -> str | None:
-    """The one name, if any, that `label` respells (`Card arrival` for `card_arrival`) or abbreviates (`pos`)."""
+def spelled_like(label: str, names: Iterable[str], beside: Collection[str]) -> str | None:
+    """The one name, if any, that `label` respells (`Card arrival` for `card_arrival`) or abbreviates (`pos`).
+
+    A file that has the full name too, among the keys `beside`, means something else by the short one.
+    """
 
     def letters(text: str) -> str:
         return re.sub(r"(?<=\w)[\s_-]+(?=[^\W\d])", "", class_key(text))
@@ -76,5 +80,9 @@ def spelled_like(label: str, names: Iterable[str]) -> str | None:
     wanted, spellings = letters(label), {name: letters(name) for name in names}
     same = [name for name, spelling in spellings.items() if spelling == wanted]
     if not same and wanted.isalpha() and 3 <= len(wanted) <= 4:
-        same = [name for name, spelling in spellings.items() if spelling.startswith(wanted)]
+        same = [
+            name
+            for name, spelling in spellings.items()
+            if spelling.startswith(wanted) and class_key(name) not in beside
+        ]
     return same[0] if len(same) == 1 else None

@@ -118,6 +118,8 @@ class Model:
         """(rows,) the item of each of the learner's rows."""
         self.row_of = np.searchsorted(pool.distinct, pool.original)
         """(items,) the learner's row for each item."""
+        self.copies = np.bincount(self.row_of)
+        """(rows,) how many items each row stands for."""
         self.taught: dict[int, Verdict] = {}
         self._class_ids = set(blueprint.classes.ids)
         self._ledger: Ledger | None = None
@@ -128,6 +130,19 @@ class Model:
 
     def rows(self, items: Iterable[int]) -> np.ndarray:
         return self.row_of[list(filter(self.knows, items))]
+
+    def estimates(self) -> tuple[float, list[float] | None, dict[int, list[float]]]:
+        """The error, its range and the class shares, of all items: the learner knows each distinct item only once."""
+        learner, ids, n_items, n_rows = self.learner, self.blueprint.classes.ids, len(self.row_of), len(self.items)
+        places: dict[int | None, int] = {class_id: at for at, class_id in enumerate(ids)}
+        taught = [places[lesson.class_id] for lesson in self.taught.values()]
+        rows = np.bincount(taught, minlength=len(ids))[:, None]
+        items = np.bincount(taught, self.copies[self.rows(self.taught)], len(ids))[:, None]
+        stretch = (n_items - items.sum()) / max(1, n_rows - rows.sum())  # open items for each open row
+        shares = np.clip((items + (learner.class_shares() * n_rows - rows) * stretch) / n_items, 0, 1)
+        scale, bounds = float(stretch * n_rows / n_items), learner.error_range()
+        error_range = None if bounds is None else [scale * bound for bound in bounds]
+        return scale * learner.estimated_error(), error_range, dict(zip(ids, shares.tolist(), strict=True))
 
     def follow(self, ledger: Ledger) -> None:
         """Teach what the ledger has gained, in its order, which makes the labels the same after a restart."""

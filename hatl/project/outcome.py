@@ -8,8 +8,8 @@ from hatl.project.ledger import NO_CLASS
 from hatl.project.state import State
 
 ORIGINS = ("imputed", "human", "reviewed", "bulk", "given", "duplicate")
-BULK_RISK = 0.02
-"""A glance at a grid misses some errors, so an audit must be able to draw these items. Any value above 0 is valid."""
+SOFT_RISK = 0.02
+"""Of an answer that is not firm, so that an audit can draw its item. Any value above 0 keeps the bound valid."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def outcome(state: State, items: np.ndarray, *, certified: bool = True) -> Outco
     class_ids, origins, risk = np.full(len(items), NO_CLASS), np.zeros(len(items), int), np.ones(len(items))
 
     live = items < len(model.row_of)
-    if certified and state.auditing.certificate() and (frozen := state.auditing.latest):
+    if certified and (frozen := state.auditing.proven()):
         covered = items < len(frozen.labels)
         class_ids[covered], risk[covered] = frozen.labels[items[covered]], frozen.risk[items[covered]]
         live &= ~covered | (risk == 0)  # a label that was frozen as an answer, and may have lost it since
@@ -47,5 +47,5 @@ def outcome(state: State, items: np.ndarray, *, certified: bool = True) -> Outco
         else:
             class_ids[at], is_own = verdict.class_id, item == originals[at]
         origins[at] = ORIGINS.index(verdict.origin if is_own else "duplicate")
-        risk[at] = 0 if verdict.firm else BULK_RISK
+        risk[at] = 0 if verdict.firm else SOFT_RISK
     return Outcome(state.classes.resolve_all(class_ids), origins, risk)

@@ -97,12 +97,18 @@ class Pool:
             copies.setdefault(int(self.original[item]), []).append(item)
         return copies
 
+    @cached_property
+    def much_copied(self) -> list[int]:
+        """Items that are, with their copies, so much of the pool that each is worth a question. The largest first."""
+        large = [item for item, copies in self._copies.items() if len(copies) >= max(10, self.size / 200)]
+        return sorted(large, key=lambda item: -len(self._copies[item]))
+
     def with_copies(self, originals: Iterable[int]) -> list[int]:
         return [item for original in originals for item in (original, *self._copies.get(original, ()))]
 
     def given(self, classes: Classes) -> dict[int, int]:
         """The classes that came with the target, by item."""
-        given = {}
+        given: dict[int, int] = {}
         for batch in self.targets:
             stored = dict(self._sparse("labels", batch.start, batch.stop))
             lists = {text: json.loads(text) for text in set(stored.values())}

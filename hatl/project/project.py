@@ -73,11 +73,8 @@ class Project:
         `wait` says whether to wait for a pretrained encoder; by default only for a small pool.
         """
         folder = folders.free_folder(name, instance)
-        if isinstance(classes, str):
-            raise HatlError("classes must be a list of names")
-        names = None if classes is None else [str(name) for name in classes]
-        setup = creating.Setup(
-            names, descriptions or {}, class_map or {}, encoder, strategy, seed, ReadOptions(**columns)
+        setup = creating.Setup.checked(
+            classes, class_map, columns, descriptions=descriptions or {}, encoder=encoder, strategy=strategy, seed=seed
         )
         with folders.drafted(folder) as draft:
             creating.fill_store(draft, folder.parent, target, sources, setup, progress)
@@ -104,10 +101,14 @@ class Project:
     ) -> list[str]:
         """Append items, sources or both. Every answer stays. Returns what was read, chosen and skipped."""
         with self._state.current() as state:
-            setup = creating.Setup(state.classes.names, class_map=class_map or {}, options=ReadOptions(**columns))
+            setup = creating.Setup.checked(state.classes.names, class_map, columns)
+            labelled = {item: verdict.class_id for item, verdict in state.ledger.verdicts.items()}
         found = creating.read_all(target, sources, setup, self.folder.parent, state.progress, state.pool.columns)
-        notes = import_all(state.store, *found, setup.class_map, state.progress)
-        state.prepare(wait, scheduler)
+        notes = import_all(state.store, *found, setup.class_map, state.progress, labelled)
+        try:
+            state.prepare(wait, scheduler)
+        except HatlError as error:
+            notes.append(f"The items are stored, but not yet in the model: {error}")
         return notes
 
     def waiting_for_encoder(self) -> int:
@@ -151,14 +152,15 @@ class Project:
 
     def set_goal(self, max_error: float | None, confidence: float = 0.95) -> None:
         """Lead the questions to a certificate of at most `max_error` wrong labels. None drops the goal."""
-        self._state.store.revise(goal=None if max_error is None else asdict(Goal(max_error, confidence)))
+        goal = {} if max_error is None else asdict(Goal(max_error, confidence))
+        self._state.store.revise(goal={name: float(share) for name, share in goal.items()} or None)
 
     def configure(self, *, guidelines: str | None = None, overlap: float | None = None) -> None:
         """`overlap` is the share of answered items that a second person labels blind."""
         if guidelines is not None and len(guidelines) > MAX_GUIDELINES:
             raise HatlError(f"the guidelines are longer than {MAX_GUIDELINES:,} characters")
-        if overlap is not None and not 0 <= overlap <= 1:
-            raise HatlError(f"the overlap is a share from 0 to 1, not {overlap}")
+        if overlap is not None and not (isinstance(overlap, int | float) and 0 <= overlap <= 1):
+            raise HatlError(f"the overlap is a share from 0 to 1, not {overlap!r}")
         changes = {"guidelines": guidelines and storable(guidelines), "overlap": overlap}
         self._state.store.revise(**{name: value for name, value in changes.items() if value is not None})
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -147,9 +148,10 @@ class State:
         if self.blueprint.vectors is not self.vectors and "encode" not in running:
             self.jobs["encode"] = Job("Encoding items", _encode, self.folder, then=self._after)
         if self._model and self._model.blueprint.key != self.blueprint.key and "rebuild" not in running:
-            self.jobs["rebuild"] = Job("Rebuilding the model", _prepare, self.folder, then=self._after)
+            after = partial(self._after, awaited=self.blueprint.key)
+            self.jobs["rebuild"] = Job("Rebuilding the model", _prepare, self.folder, then=after)
 
-    def _after(self, job: Job) -> None:
+    def _after(self, job: Job, awaited: str = "") -> None:
         """Take up the model that a job prepared; if the project has changed again, start over."""
         if job.error or not self._serving:
             return
@@ -159,6 +161,9 @@ class State:
         if model := blueprint.build() if blueprint.is_prepared() else None:
             ledger.catch_up(self.store, position)
             model.follow(ledger)  # most of its lessons, without holding up an answer
+        elif blueprint.key == awaited:  # the job ran other code than this process
+            job.error = "hatl was upgraded, or its cache deleted, while it was serving: restart the server"
+            return
         with self._lock:
             self._model = model or self._model
             self._start_jobs()

@@ -1,9 +1,11 @@
 """Where a project stands, as plain data for the command, the API, the pages and the report."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+from hatl.errors import Unavailable
 from hatl.files.wording import listed
 from hatl.project.state import State
 from hatl.project.upkeep import advance
@@ -21,6 +23,7 @@ def progress_of(state: State) -> dict[str, Any]:
     goal = auditing.goal and asdict(auditing.goal) | {
         "phase": auditing.phase(),
         "remaining": auditing.remaining(answers),
+        "excess_skips": auditing.excess_skips(),
     }
     background = [job.describe() for job in state.jobs.values() if job.error or not job.finished]
     return {
@@ -33,14 +36,15 @@ def progress_of(state: State) -> dict[str, Any]:
 
 
 def status_of(state: State) -> dict[str, Any]:
-    advance(state)
+    with suppress(Unavailable):  # on a full disk, people must still be able to export
+        advance(state)
     pool, model, certificate = state.pool, state.model, state.auditing.certificate()
     learner, marks = model.learner, Counter(verdict.mark for verdict in state.ledger.verdicts.values())
     answered = Counter(state.ledger.verdict(item).class_id for item in state.ledger.answered)
-    shares = dict(zip(model.blueprint.classes.ids, learner.class_shares().tolist(), strict=True))
+    error, error_range, shares = model.estimates()
     return progress_of(state) | {
-        "estimated_error": learner.estimated_error(),
-        "error_range": learner.error_range(),
+        "estimated_error": error,
+        "error_range": error_range,
         "certificate": certificate and asdict(certificate),
         "given": len(state.given),
         "duplicates": pool.size - len(pool.distinct),

@@ -8,11 +8,11 @@ from typing import Literal
 
 from hatl.errors import Conflict, HatlError, NotFound
 from hatl.project.answers import Answers, Reply, append
-from hatl.project.choosing import Choice, choose, set_aside
+from hatl.project.choosing import Choice, choose
 from hatl.project.items import Item, item_of
 from hatl.project.people import OWNER, Person
 from hatl.project.state import State
-from hatl.project.store import storable
+from hatl.project.store import storable, to_json
 
 LEASE = 5 * 60
 OFFLINE_LEASE = 14 * 24 * 3600
@@ -45,10 +45,10 @@ class Tickets:
             raise HatlError(f"n must be a whole number from 1 to {MAX_AT_ONCE:,}")
         with self._state.current() as state:
             while True:
-                if not (choices := choose(state, person, n, self._held())):
+                if not (choices := choose(state, person, n, *(held := self._held(offline)))):
                     return []
                 with self._store.transaction():
-                    if self._held().isdisjoint(choice.item for choice in choices):  # else another process was first
+                    if self._held(offline) == held:  # else another process was first
                         self._store.rows("DELETE FROM tickets WHERE expires < ?", time.time() - ANSWERABLE_FOR)
                         return [self._lease(choice, person, offline=offline, after=after) for choice in choices]
 
@@ -99,23 +99,25 @@ class Tickets:
             person.id,
         )
 
-    def release(self, tickets: Iterable[str]) -> None:
-        with self._store.transaction():
-            for ticket in tickets:
-                self._store.rows("DELETE FROM tickets WHERE ticket = ?", ticket)
+    def release(self, tickets: Iterable[str] | None = None) -> int:
+        """End the leases of these tickets, or of all on sheets, and return how many. Late answers still count."""
+        which = "offline" if tickets is None else "ticket IN (SELECT value FROM json_each(?2))"
+        update = f"UPDATE tickets SET expires = ?1 WHERE expires > ?1 AND {which} RETURNING 1"
+        return len(self._store.rows(update, time.time(), *([] if tickets is None else [to_json(list(tickets))])))
 
     def why_none(self, person: Person = OWNER) -> Idle:
         """Why there is no ticket: the goal is met, others hold the rest, it was set aside, or all is answered."""
         with self._state.current() as state:
             if state.auditing.phase() == "done":
                 return "done"
-            if self._held() or not state.is_settled:
+            if self._held()[0] or not state.is_settled:
                 return "held"
-            unlabelled = (item for item in set_aside(state, person) if state.ledger.verdict(item).class_id is None)
-            return "set aside" if any(True for _ in unlabelled) else "finished"
+            return "set aside" if state.ledger.set_aside else "finished"
 
-    def _held(self) -> set[int]:
-        return {item for (item,) in self._store.rows("SELECT item FROM tickets WHERE expires > ?", time.time())}
+    def _held(self, offline: bool = False) -> tuple[set[int], set[int]]:
+        """All leased items, and those of them that will be answered no later than a new ticket of this kind."""
+        rows = self._store.rows("SELECT item, offline FROM tickets WHERE expires > ?", time.time())
+        return {item for item, _ in rows}, {item for item, on_sheet in rows if offline or not on_sheet}
 
     def _open(self, condition: str, person: Person, *parameters: object) -> list[Ticket]:
         select = f"SELECT ticket, item FROM tickets WHERE expires > ? AND person = ? AND {condition}"

@@ -30,7 +30,7 @@ def advance(state: State) -> None:
 
 
 def _note_estimate(state: State) -> None:
-    learner = state.model.learner
-    if bounds := learner.error_range():
-        point = len(state.ledger.answered), learner.estimated_error(), *bounds
+    error, bounds, _ = state.model.estimates()
+    if bounds:
+        point = len(state.ledger.answered), error, *bounds
         state.store.rows("INSERT OR REPLACE INTO estimates VALUES (?, ?, ?, ?)", *point)

@@ -44,7 +44,7 @@ def test_the_demo_serves_pictures_with_a_helpful_source(serve):
     [
         ("init q missing.csv --classes a,b", "missing.csv"),
         ("init p new.csv --classes a,b", "already a project"),
-        ("init q new.csv --classes a,b --text-column body", "its columns are 'id', 'text'"),
+        ("init q new.csv --classes a,b --text-column body", "new.csv has 'id', 'text'"),
         ("status q", "no project 'q'"),
         ("status ../instance/p", "no project"),
         ("export p out.doc", ".csv"),
@@ -127,3 +127,16 @@ def test_every_command_has_help_and_is_in_the_manual(name, command):
 def test_help_loads_no_numerical_library():
     check = "import sys, hatl.cli; print(sorted({'numpy', 'sklearn', 'flask'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "[]\n"
+
+
+def test_a_goal_keeps_what_is_not_stated_again(hatl, made):
+    hatl("goal p --confidence 0.9", status=2)
+    hatl("goal p --max-error 5% --confidence 99%")
+    assert "4% wrong, with 99%" in hatl("goal p --max-error 4%").stdout
+    assert "4% wrong, with 90%" in hatl("goal p --confidence 0.9").stdout
+
+
+def test_a_damaged_project_can_be_deleted(hatl, made, home):
+    (home / "instance/p/project.sqlite").write_text("not a database, but long enough to be read as one")
+    hatl("delete p --yes")
+    assert hatl("list").stdout == ""

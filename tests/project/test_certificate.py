@@ -123,3 +123,65 @@ def test_the_report_keeps_users_text_as_text(create):
     report = create(ROWS[:9], name="marked", classes=["<script>x</script>", "b"]).report()
     assert "<script" not in report
     assert "too few answers" in report
+
+
+def label_all_in_bulk(project):
+    project.answers.give_in_bulk({number: row[2] for number, row in enumerate(ROWS)})
+
+
+@pytest.mark.parametrize("action", ["skip", "flag"])
+def test_a_bulk_label_that_is_set_aside_in_an_audit_is_not_asked_again(project, action):
+    label_all_in_bulk(project)
+    [ticket] = project.tickets.current()
+    project.tickets.answer(ticket.ticket, Reply(action=action))
+    assert ticket.item.id not in answer(project, TRUTH, 500)
+    assert certificate(project)
+
+
+def test_a_strict_goal_is_reached_from_bulk_labels_even_if_many_are_wrong(project, exported):
+    project.answers.give_in_bulk(dict.fromkeys(range(len(ROWS)), "bug"))
+    project.set_goal(0.01)
+    answer(project, TRUTH, 500)
+    wrong = sum(row["hatl_label"] != TRUTH[item_id] for item_id, row in exported(project).items())
+    assert certificate(project)["bound"] <= 0.01
+    assert wrong <= 5
+
+
+def test_a_pool_that_runs_out_is_certified_at_once(create):
+    project = create(ROWS[:25], name="small")
+    project.set_goal(0.02)
+    assert len(answer(project, TRUTH, 99)) == 25
+    assert certificate(project)["bound"] == 0
+
+
+def test_an_audit_does_not_wait_for_a_sheet(project, tmp_path):
+    until_auditing(project)
+    project.export_sheet(tmp_path / "sheet.csv", 50)
+    assert len(answer(project, TRUTH, 500)) < 250
+    assert certificate(project)
+    assert project.tickets.release() == 50
+
+
+def test_answers_from_before_a_class_are_checked_before_they_are_certified(create):
+    project = create(ROWS[:100], name="late", classes=["billing", "shipping"])
+    project.set_goal(0.05)
+    project.answers.decide({at: Reply(row[2].replace("bug", "billing")) for at, row in enumerate(ROWS[:100])})
+    assert certificate(project)["bound"] == 0
+    project.add_class("bug")
+    assert certificate(project) is None
+    assert len(answer(project, TRUTH, 500)) > 50
+    assert certificate(project)["bound"] <= 0.05
+
+
+def test_a_stricter_goal_leaves_the_earlier_certificate_standing(certified):
+    certified.set_goal(0.02)
+    until_auditing(certified)
+    certified.set_goal(None)
+    assert certificate(certified)["bound"] <= 0.05
+
+
+def test_too_many_skips_are_named_as_what_blocks_the_goal(project):
+    for ticket in project.tickets.issue(28):
+        project.tickets.answer(ticket.ticket, Reply(action="skip"))
+    goal = project.status()["goal"]
+    assert (goal["excess_skips"], goal["remaining"]) == (3, None)

@@ -84,6 +84,7 @@ def test_adding_recognises_known_ids_and_keeps_answers(project, truth, tmp_path,
     rows = exported(project)
     assert list(rows) == [*truth, *(row[0] for row in tickets(30, 5, "n"))]
     assert {item_id for item_id, row in rows.items() if row["hatl_origin"] == "human"} == set(asked)
+    assert list(rows["n0000"])[:4] == ["id", "text", "channel", "hatl_label"]
     assert (rows["n0000"]["channel"], rows["t0000"]["channel"]) == ("web", None)
     assert error_of(rows, truth | {row[0]: row[2] for row in tickets(30, 5, "n")}) < 0.1
 
@@ -148,3 +149,35 @@ def test_vectors_are_stored_and_labelled(tmp_path, instance, exported):
         truth = {project.item(number).id: "ab"[label] for number, label in enumerate(y)}
         answer(project, truth, 6)
         assert [row["hatl_label"] for row in exported(project).values()] == list(truth.values())
+
+
+def test_estimates_count_every_copy_and_the_most_copied_item_is_asked_first(create):
+    rows = tickets(30) + [[f"c{number}", "crash crash", "bug"] for number in range(270)]
+    project, truth = create(rows), {row[0]: row[2] for row in rows}
+    assert answer(project, truth, 99)[0] == "c0"
+    bug = project.status()["classes"][2]
+    assert [bug["low"], bug["share"], bug["high"]] == pytest.approx([list(truth.values()).count("bug") / 300] * 3)
+
+
+def test_new_labels_for_known_items_are_not_dropped_in_silence(project, truth, tmp_path):
+    answer(project, truth, 5)
+    project.export(tmp_path / "out.csv")
+    project.add(tmp_path / "out.csv")
+    with pytest.raises(HatlError, match="new labels"):
+        project.add(write_csv(tmp_path / "labelled.csv", LABELLED, tickets(150)))
+
+
+def test_given_labels_can_be_mapped_and_classes_may_be_numbers(create, exported):
+    rows = [["1", "a b", "yes"], ["2", "c d", "unsure"], ["3", "e f", ""]]
+    project = create(rows, LABELLED, classes=[0, 1], class_map={"yes": 1, "unsure": ""}, text_columns="text")
+    project.label({3: 0})
+    rows = exported(project)
+    assert [row["hatl_origin"] for row in rows.values()] == ["given", "imputed", "human"]
+    assert (rows["1"]["hatl_label"], rows["3"]["hatl_label"]) == ("1", "0")
+
+
+def test_a_short_label_beside_the_long_one_is_no_abbreviation(create, tmp_path):
+    source = write_csv(tmp_path / "old.csv", LABELLED, [["1", "a b", "car"], ["2", "c d", "card"]])
+    assert any("no class matches 'car'" in note for note in create(sources=[source], classes=["card", "cash"]).notes())
+    with pytest.raises(HatlError, match="same items and labels"):
+        create(name="q", sources=[source, source])

@@ -111,3 +111,10 @@ def test_a_sheet_with_a_typo_changes_nothing(project, tmp_path):
     with pytest.raises(HatlError, match="line 4: 'bugg' is not a class"):
         project.import_sheet(filled_in(project, tmp_path, ["bug", "bug", "bugg"]))
     assert project.status()["answers"] == 0
+
+
+def test_a_skip_on_a_sheet_does_not_erase_an_answer_given_meanwhile(project, tmp_path):
+    sheet = filled_in(project, tmp_path, ["skip"])
+    project.label({sheet.read_text().splitlines()[1].split(",")[1]: "bug"})
+    project.import_sheet(sheet)
+    assert project.status()["answers"] == 1
