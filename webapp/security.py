@@ -1,19 +1,19 @@
 """What keeps other sites out: the host check, the cross-site check and the content security policy."""
 
 from collections.abc import Sequence
+from ipaddress import ip_address
 from pathlib import Path
 
 from flask import Flask, Response, abort, request, url_for
 
 from .access import open_to
 
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 HTMX_CDN = "https://cdn.jsdelivr.net/npm/htmx.org@2.0.11/dist/htmx.min.js"
 HTMX_HASH = "sha384-2OatzQy1H+Zd/IIrjr1TcuDGqLXeHhbooAyJY1KdQMKnr4LZ22k31GBLdYKHmVjg"
 
 
 def guard(app: Flask, hosts: Sequence[str], htmx_file: Path | None) -> None:
-    accepted = {*LOOPBACK, *map(_host_name, hosts)}
+    accepted = {"localhost", *map(_host_name, hosts)}
     scripts = "'self'" if htmx_file else f"'self' {HTMX_CDN}"
     headers = {
         "Content-Security-Policy": f"default-src 'none'; script-src {scripts}; style-src 'self'; img-src 'self'; "
@@ -26,7 +26,7 @@ def guard(app: Flask, hosts: Sequence[str], htmx_file: Path | None) -> None:
 
     @app.before_request
     def refuse_other_sites() -> Response | None:
-        if (host := _host_name(request.host)) not in accepted:
+        if (host := _host_name(request.host)) not in accepted and not _is_address(host):
             # Plain text: a page would link to the refused host.
             return Response(f"Unknown host {host!r}: allow it with --allow-host.\n", 400, mimetype="text/plain")
         if request.method not in ("GET", "HEAD") and _is_cross_site():
@@ -59,6 +59,15 @@ def _host_name(host: str) -> str:
     if host.startswith("["):
         return host[1:].partition("]")[0].lower()
     return (host if host.count(":") > 1 else host.partition(":")[0]).lower()
+
+
+def _is_address(host: str) -> bool:
+    """Another site can point its own name at this server, but it cannot borrow an address."""
+    try:
+        ip_address(host)
+    except ValueError:
+        return False
+    return True
 
 
 def _is_cross_site() -> bool:

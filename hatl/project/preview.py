@@ -9,6 +9,7 @@ from typing import Any
 
 from hatl import files
 from hatl.errors import HatlError
+from hatl.files.limits import MAX_CLASSES
 from hatl.progress import Progress, silent
 from hatl.project.creating import Setup, read_all
 from hatl.project.matching import infer_classes
@@ -74,7 +75,7 @@ def preview(
 def _glimpse(items: files.Items, is_source: bool) -> Glimpse:
     columns = [column for column in items.columns if not column.attached]
     found = items.labels if is_source else items.guesses.values()
-    labels = dict(sorted(Counter(label for several in found for label in several if label).items()))
+    labels = dict(sorted(Counter(label for several in found for label in several if label).most_common(MAX_CLASSES)))
     header, roles = [column.name for column in columns], [column.role for column in columns]
     return Glimpse(items.name, is_source, header, _first(items.rows), roles, labels, items.notes)
 

@@ -26,12 +26,16 @@ TOKEN = "the-owners-token"
 ROWS = made_up.tickets(150)
 MANY_CLASSES = [f"{thing}_{trouble}" for thing in ("card", "parcel", "café", "login") for trouble in made_up.WORDS]
 NOT_LOOPBACK = re.compile(r"^(?!http://127\.0\.0\.1[:/])")
+# An address bar for every window costs more than the test in it. This replaces Playwright's list, so repeats some.
+UNWANTED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,RenderDocument,SpareRendererForSitePerProcess,PaintHolding,"
+UNWANTED += "MediaRouter,DialMediaRouteProvider,Translate,OptimizationHints,HttpsUpgrades"
+LEAN_CHROMIUM = ["--disable-gpu", "--disable-software-rasterizer", f"--disable-features={UNWANTED}"]
 
 expect.set_options(timeout=30_000)
 
 
 def picture(number):
-    Image.fromarray(np.random.default_rng(number).integers(0, 255, (24, 32, 3), np.uint8)).save(
+    Image.fromarray(np.random.default_rng(number).integers(0, 255, (72, 96, 3), np.uint8)).save(
         file := io.BytesIO(), "png"
     )
     return file.getvalue()
@@ -150,7 +154,7 @@ def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "the browser tests need Chromium on the PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=LEAN_CHROMIUM)
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ def test_an_annotator_sees_no_colleagues_answer_and_no_audit(project, client_for
     page = ben.get("/projects/tickets/label").text
     assert ticket["item"]["text"] in page
     assert "overlap" not in page
-    assert "ana" not in page.split()
+    assert "chip" not in page  # which is how any answer is shown
 
     project.label(dict(list(truth.items())[:40]))
     project.set_goal(0.2)
@@ -149,9 +149,15 @@ def test_another_site_cannot_write(app, project, token, headers, status):
 
 def test_only_known_hosts_are_served(instance):
     client = create_app(instance, hosts=["Labels.example"]).test_client()
-    for host in ("localhost:8000", "127.0.0.1", "[::1]:8000", "labels.example:8443"):
+    for host in ("localhost:8000", "127.0.0.1", "[::1]:8000", "192.0.2.7:8000", "labels.example:8443"):
         assert client.get("/healthz", headers={"Host": host}).status_code == 200
-    for host in ("other.example", "localhost.other.example", "[", "localhost:1@other.example"):
+    for host in (
+        "other.example",
+        "localhost.other.example",
+        "127.0.0.1.other.example",
+        "[",
+        "localhost:1@other.example",
+    ):
         assert client.get("/sign-in", headers={"Host": host}).status_code == 400
 
 

@@ -218,7 +218,7 @@ def test_many_classes_are_found_by_typing(visit, url, instance):
 
 def test_pictures_are_preloaded_zoom_and_hide_their_file_names(visit, url, instance):
     page = visit(url, "/projects/pictures/label")
-    assert page.eval_on_selector_all("#deck img", "all => all.map(one => one.naturalWidth)") == [32, 32]
+    assert page.eval_on_selector_all("#deck img", "all => all.map(one => one.naturalWidth)") == [96, 96]
     width = seen(page).locator("img").bounding_box()["width"]
     page.keyboard.press("z")
     assert seen(page).locator("img").bounding_box()["width"] > 2 * width

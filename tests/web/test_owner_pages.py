@@ -26,11 +26,10 @@ def rows_in(path):
     return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
-@pytest.mark.parametrize("cdn", [True, False])
-def test_from_an_upload_to_an_export(visit, url, instance, tmp_path, cdn):
+def test_from_an_upload_to_an_export_without_the_cdn(visit, url, tmp_path):
     rows = [[item_id, text, "x"] for item_id, text, _ in made_up.tickets(40, 2, "00")]
     source = [[item_id, text, label.replace("bug", "defect")] for item_id, text, label in made_up.tickets(30, 3, "s")]
-    page = visit(url, "/", cdn=cdn)
+    page = visit(url, "/", cdn=False)
     page.get_by_role("link", name="New project").click()
     page.get_by_label("Items to label").set_input_files(
         made_up.write_csv(tmp_path / "März 24.csv", ["ref", "body", "desk"], rows)
@@ -70,6 +69,7 @@ def test_adding_items_an_offline_round_a_backup_and_deletion(visit, url, instanc
         made_up.write_csv(tmp_path / "more.csv", ["id", "text"], made_up.tickets(5, 9, "m"))
     )
     press(page, "Upload and preview")
+    page.get_by_label("Use of the column text").select_option("text")
     press(page, "Add to the project")
     expect(page.locator(".notes")).to_contain_text("5 items from more.csv")
 

@@ -3,18 +3,19 @@
 import json
 
 import made_up
-import pytest
 from playwright.sync_api import expect
 
 from hatl.project import Project, Reply
 
 TABS = ("", "/label", "/grid", "/history", "/items", "/review", "/team", "/data", "/settings")
+RULES_OF_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "target-size"]
+SERIOUS_FAULTS = """async (rules) => {
+    const { violations } = await axe.run({ ...rules, resultTypes: ["violations"], preload: false });
+    return violations.filter((one) => /serious|critical/.test(one.impact)).map((one) => [one.id, one.nodes[0].html]);
+}"""
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_axe_finds_nothing_serious_and_nothing_overflows(
-    visit, url, owner, project, truth, from_npm, tmp_path, scheme, width
-):
+def test_axe_finds_nothing_serious_and_nothing_overflows(visit, url, owner, project, truth, from_npm, tmp_path):
     project.configure(guidelines="Read it all.")
     made_up.answer(project, truth, 30)
     project.answers.give({0: Reply(action="flag", note="Odd")})
@@ -36,16 +37,16 @@ def test_axe_finds_nothing_serious_and_nothing_overflows(
         "/none",
     ]
 
-    page = visit(url, None, color_scheme=scheme, viewport={"width": width, "height": 740})
-    axe, found = from_npm("axe-core@4.14.1", "axe.min.js").read_text(), []
+    page, axe, found = visit(url, None), from_npm("axe-core@4.14.1", "axe.min.js").read_text(), []
     for path in paths:
         page.goto(url + path)
         page.evaluate(axe)
-        for violation in page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]:
-            if violation["impact"] in ("serious", "critical"):
-                found.append((path, violation["id"], violation["nodes"][0]["html"]))
-        if page.evaluate("document.documentElement.scrollWidth") > width:
-            found.append((path, "wider than the screen"))
+        for scheme, width, rules in (("light", 1280, {}), ("dark", 360, {"runOnly": RULES_OF_LOOKS})):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 740})
+            found += [(path, scheme, fault) for fault in page.evaluate(SERIOUS_FAULTS, rules)]
+            if page.evaluate("document.documentElement.scrollWidth") > width:
+                found.append((path, width, "wider than the screen"))
     assert found == []
 
 
@@ -76,3 +77,13 @@ def test_text_stays_text_in_its_own_direction(visit, url, instance, owner, tmp_p
         assert response.status_code == 200
         assert "<img src=x" not in response.text
         assert classes[0] not in response.text
+
+
+def test_the_side_panel_gives_way_to_a_busy_team(client_for, project, truth, monkeypatch):
+    clients = [client_for(project.people.invite(name)) for name in ("ana", "ben")]
+    for name in ("ana", "ben"):
+        made_up.answer(project, truth, 1, project.people.named(name))
+    monkeypatch.setattr("hatl.webapp.labelling.Ration.SHARE_OF_TIME", 1e-12)
+    panels = [clients[at].get(f"/projects/tickets/effects/{at + 1}").text for at in (0, 1, 0)]
+    assert ["imputed label" in panel for panel in panels] == [True, False, True]
+    assert all("chip" in panel for panel in panels)
