@@ -27,8 +27,8 @@ class _Integer(IntegerConverter):
 def create_app(
     instance: Instance, *, hosts: Sequence[str] = (), behind_proxy: bool = False, htmx_file: Path | None = None
 ) -> Flask:
-    """`hosts` are the accepted Host names besides localhost and addresses, `behind_proxy` honours X-Forwarded-Proto, -Host and
-    -Prefix, and `htmx_file` is served in place of the CDN's copy."""
+    """`hosts` are the accepted Host names besides localhost and addresses, `behind_proxy` honours
+    X-Forwarded-Proto, -Host and -Prefix, and `htmx_file` is served in place of the CDN's copy."""
     app = Flask(__name__, static_folder=str(files("hatl.static")), static_url_path="/static")
     app.url_map.converters["int"] = _Integer
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST, PROVIDE_AUTOMATIC_OPTIONS=False)

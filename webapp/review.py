@@ -25,7 +25,7 @@ class Reviewing(Shape):
 @routes.get("/review")
 def page() -> str:
     asked = from_form(Reviewing)
-    return render_template("review.html", asked=asked, cases=asked.cases())
+    return render_template("review.html", asked=asked, cases=asked.cases(), progress=project.progress())
 
 
 @routes.post("/review/<int:number>")
