@@ -1,6 +1,6 @@
 """What `--encoder learned` does to the answers needed, on the suite's tasks that are not text.
 
-python benchmarks/learned.py SUITE/tasks [--seeds 5]
+python benchmarks/learned.py SUITE/tasks [--seeds 3]
 """
 
 import argparse
@@ -53,7 +53,7 @@ def run(task: Task, encoder: str | None, seeds: int) -> tuple[Curve, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
 
     print(f"| task | error at 0, 20, 80 answers: usual | learned | answers to match usual at {LEVEL_AT} | chosen |")

@@ -1,6 +1,6 @@
 """Error curves from raw files, with the default encoders and with none.
 
-python benchmarks/raw_files.py DATA [--cache FOLDER] [--task NAME]... [--encoder NAME]... [--seeds 5]
+python benchmarks/raw_files.py DATA [--cache FOLDER] [--task NAME]... [--encoder NAME]... [--seeds 3]
 """
 
 import argparse
@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keeps embeddings between runs; empty it when an encoder changes")
     parser.add_argument("--task", action="append", choices=TASKS)
     parser.add_argument("--encoder", action="append", help="as for hatl init, or 'default'")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
 
     print("| task | encoder |", " | ".join(map(str, MARKS)), "|\n|---|---|" + "--:|" * len(MARKS))
