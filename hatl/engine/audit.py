@@ -15,7 +15,8 @@ from hatl.errors import HatlError
 
 OPEN_DRAWS = 16  # the bound looks past this many unanswered draws, each taken as wrong
 RISK_WORTH = 2.0  # forecasts trust the level of the risks as much as this many wrong labels found
-HOPE = 0.05
+HOPE = 0.05  # an audit gives up only on what holds even at this low quantile of the error
+PATIENCE = 4  # how many times its first forecast an audit may still need
 
 
 class Audit:
@@ -62,8 +63,11 @@ class Audit:
         self._position = np.full(len(risk), -1)
         self._position[self.order] = np.arange(len(self.order))
         self._risk, self._rates = risk[self.order], rates[self.order]
+        # Forecasts scale the risks by what is found, which could never mend risks of nearly 0.
+        self._risk += max(0.15 * self._allowed - self._risk.sum(), 0) / max(len(self.order), 1)
         self._clock = draw_clock(self._rates)
         self._bands = Bands.of(self._risk, self._rates)
+        self._first_forecast = self._bands.answers_to_prove(self._allowed, 1 - confidence)
         self._records: dict[int, Any] = {}
         self._skipped: set[int] = set()
         self._recorded = np.zeros(len(self.order), bool)  # these and the rates are in draw order
@@ -115,20 +119,28 @@ class Audit:
             return False
         if len(self._skipped) > self._allowed or self._recorded.all():
             return True
-        found, expected, unseen = self._findings()
-        least_scale = gammaincinv(RISK_WORTH + found, HOPE) / (RISK_WORTH + expected)
-        return bool(found >= 3 and least_scale * unseen + len(self._skipped) > self._allowed)
+        found, expected = self._findings()
+        if found < 3:
+            return False
+        hopeful = gammaincinv(RISK_WORTH + found, HOPE) / (RISK_WORTH + expected)
+        unseen = self._bands.sizes @ self._bands.risk - expected
+        far_off = hopeful * unseen + len(self._skipped) > 1.2 * self._allowed
+        return bool(far_off or self._forecast(hopeful) > PATIENCE * self._first_forecast)
 
     def remaining(self) -> int:
         """About how many more answers would prove the goal."""
         if self.proved:
             return 0
-        found, expected, _ = self._findings()
+        found, expected = self._findings()
+        needed = math.ceil(self._forecast((RISK_WORTH + found) / (RISK_WORTH + expected)))
+        return min(max(needed, 1), len(self.order) - int(np.count_nonzero(self._recorded)))
+
+    def _forecast(self, scale: float) -> float:
+        """The draws still needed, if labels are wrong `scale` times as often as their risks say."""
         end = self._horizon()
-        bands = self._bands.later(self._clock[end], (RISK_WORTH + found) / (RISK_WORTH + expected))
         so_far = Wealth.after(np.flatnonzero(self._missed[:end]), end, self._rates, self._clock)
-        needed = bands.answers_to_prove(self._allowed, 1 - self.confidence, so_far, self._corrected())
-        return min(max(math.ceil(needed), 1), len(self.order) - int(np.count_nonzero(self._recorded)))
+        bands = self._bands.later(self._clock[end], scale)
+        return bands.answers_to_prove(self._allowed, 1 - self.confidence, so_far, self._corrected())
 
     @cached_property
     def _most_wrong(self) -> int:
@@ -158,8 +170,7 @@ class Audit:
     def _corrected(self) -> int:
         return int(np.count_nonzero(self._missed)) - self._skipped_draws()
 
-    def _findings(self) -> tuple[int, float, float]:
-        """Wrong labels found in the draws so far, how many the risks foretold there, and how many in the rest."""
+    def _findings(self) -> tuple[int, float]:
+        """Wrong labels found in the draws so far, and how many the risks foretold there."""
         end = self._horizon()
-        expected = float(self._risk[:end].sum())
-        return int(np.count_nonzero(self._missed[:end])), expected, self._bands.sizes @ self._bands.risk - expected
+        return int(np.count_nonzero(self._missed[:end])), float(self._risk[:end].sum())

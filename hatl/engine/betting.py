@@ -21,7 +21,7 @@ def draw_rates(risk: np.ndarray, allowed: int) -> np.ndarray:
     The safe majority is drawn evenly: unforeseen errors could hide among the least drawn items, so those set the pace.
     """
     ordinary = max(1.25 * risk.sum(), 0.5 * (allowed + 1))  # no risk is worth chasing far below the goal
-    return np.maximum(risk * len(risk) / ordinary, 1) ** 0.75
+    return np.maximum(risk * len(risk) / ordinary, 1)
 
 
 def draw_order(rates: np.ndarray, entropy: list[int]) -> np.ndarray:

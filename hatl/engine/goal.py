@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from hatl.engine.betting import Bands, draw_rates
+from hatl.engine.calibration import ENOUGH_ANSWERS
 from hatl.errors import HatlError
 
-FIRST_SHARE = 0.8  # of the allowed failure probability; most goals need one audit
+FIRST_SHARE = 0.9  # of the allowed failure probability; most goals need one audit
 RANDOM_EVERY = 4
 RANDOM_ANSWERS = 40
+LEARNING_POWER = 0.3  # risks are taken to fall as this power of the answers
+WORTH_WAITING = 0.04  # the least share of all answers that more learning must promise to save
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,13 @@ class Goal:
             return Plan(True, 0)
 
         def cost(learned: int) -> float:
-            left = unchecked[: len(unchecked) - learned] * ((n_answers + 20) / (n_answers + 20 + learned)) ** 0.3
+            """The answers to the riskiest items, and then an audit of the others."""
+            left = unchecked[: len(unchecked) - learned] * (1 + learned / (n_answers + 20)) ** -LEARNING_POWER
             return learned + Bands.of(left, draw_rates(left, allowed)).answers_to_prove(allowed, alpha)
 
         now = cost(0)
         later = min(cost(learned) for learned in np.unique(np.geomspace(1, len(unchecked) - allowed, 24).astype(int)))
-        return Plan(bool(now <= later and unchecked.sum() <= allowed), math.ceil(min(now, later)))
+        ready = n_answers >= ENOUGH_ANSWERS and unchecked.sum() <= allowed
+        if ready and now - later <= WORTH_WAITING * (n_answers + now):
+            return Plan(True, math.ceil(now))
+        return Plan(False, math.ceil(later))

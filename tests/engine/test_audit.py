@@ -120,6 +120,13 @@ def test_bad_labels_are_soon_hopeless_yet_a_full_check_proves_them():
     assert audit.proved and not audit.hopeless and audit.bound == 0
 
 
+@pytest.mark.parametrize("error", [0.05, 0.3])
+def test_an_audit_of_a_large_pool_does_not_drag_on(error):
+    labels, risk, truth = pool(200_000, error)
+    audit = Audit(labels, risk / 1000)
+    assert len(run(audit, truth)) < 100 / error and audit.hopeless
+
+
 def test_the_state_depends_only_on_the_set_of_records():
     labels, risk, truth = pool()
     first = Audit(labels, risk, seed=3)

@@ -38,8 +38,12 @@ def test_good_labels_are_audited_and_bad_ones_learnt():
     assert not bad.audit_now and good.remaining < bad.remaining <= 5000
 
 
-def test_a_few_very_doubtful_items_are_asked_before_an_audit():
-    assert not Goal().plan(np.r_[np.full(160, 0.5), np.full(1840, 0.002)], 300, 0).audit_now
+def test_no_audit_is_staked_on_the_first_few_answers():
+    assert not Goal().plan(np.full(5000, 0.002), 5, 0).audit_now
+
+
+def test_labels_just_within_the_goal_are_improved_before_an_audit():
+    assert not Goal().plan(np.full(50_000, 0.04), 100, 0).audit_now
 
 
 @pytest.mark.parametrize("unanswered", [0, 5])
