@@ -76,13 +76,12 @@ def class_probabilities(X: np.ndarray, names: np.ndarray) -> np.ndarray:
         rule = NAME_WEIGHT * by_name + (1 - NAME_WEIGHT) * _discriminant(sample, beliefs)
         # Class shares count in full between two classes, and less among many, where large ones would swallow the rest.
         rule[-1] += np.log(beliefs.mean(0)) / (len(names) - 1) ** 0.5 / SHARPNESS
-    beliefs = neighbours @ _beliefs(sample, rule)
+    # The rounds make wrongly named clusters look sure. The first rule keeps the doubt, so that they are asked about.
+    around = neighbours @ (0.35 * _beliefs(sample, rule) + 0.4 * _beliefs(sample, by_name))
     opinion = np.empty((len(X), len(names)), np.float32)
     for start in range(0, len(X), CHUNK // 4):
         items = X[start : start + CHUNK // 4] - centre
-        opinion[start : start + len(items)] = (
-            0.4 * _beliefs(items, rule) + 0.6 * neighbour_means(items, sample) @ beliefs
-        )
+        opinion[start : start + len(items)] = 0.25 * _beliefs(items, rule) + neighbour_means(items, sample) @ around
     return opinion
 
 
