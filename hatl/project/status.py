@@ -14,7 +14,7 @@ from hatl.project.upkeep import advance
 def notes_of(state: State) -> list[str]:
     """What was read, chosen and skipped in every import."""
     imports = [note for batch in state.pool.batches for note in batch.notes]
-    return [*imports, f"Classes: {listed(state.classes.names)}.", *state.vectors.recipe.notes]
+    return [*imports, f"Classes: {listed(state.classes.names)}.", *state.vectors.notes()]
 
 
 def progress_of(state: State) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def status_of(state: State) -> dict[str, Any]:
         "sources": [{"name": batch.name, "items": batch.size} for batch in pool.sources],
         "advisers": [adviser._asdict() | {"summary": _summary(adviser)} for adviser in learner.advisers()],
         "strategy": state.settings["strategy"],
-        "features": list(state.vectors.recipe.notes),
+        "features": state.vectors.notes(),
         "waiting_for_encoder": state.vectors.waiting() if state.blueprint.vectors is not state.vectors else 0,
     }
 

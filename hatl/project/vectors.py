@@ -86,6 +86,11 @@ class Vectors:
     def featuriser(self) -> features.Featuriser:
         return features.Featuriser.from_arrays(self.arrays())
 
+    def notes(self) -> list[str]:
+        """Which encoders were chosen and, once they are fitted, which learned steps."""
+        fitted = self.recipe.learned and self.key in self.cache("vectors")
+        return [*self.recipe.notes, *(self.featuriser().notes if fitted else ())]
+
     def source_labels(self) -> Iterator[tuple[Batch, list[str]]]:
         """Each source item's batch and labels."""
         for batch in self.pool.sources:
