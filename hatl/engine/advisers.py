@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from hatl.engine.estimates import contradicted
+from hatl.engine.mix import TrustPrior
 from hatl.engine.neighbours import bump
 from hatl.engine.pool import Arrays, some_rows
 from hatl.engine.posterior import Posterior
@@ -13,13 +14,16 @@ from hatl.engine.space import Space
 from hatl.engine.strategy import Answers
 
 ANSWERS_FOR_VERDICT = 20
+USEFUL = 0.25
+
+Verdict = Literal["unknown", "helping", "not helping"]
 
 
 class Adviser(NamedTuple):
     name: str
     kind: Literal["source", "opinion"]
     trust: float  # from 0 to 1
-    verdict: Literal["unknown", "helping", "not helping"]
+    verdict: Verdict
     agreement: float | None  # the share of the answers that it guessed, of those where it had a guess
     distance: float | None  # of a source from the target: 0 if they cannot be told apart, 2 if always
 
@@ -27,26 +31,47 @@ class Adviser(NamedTuple):
 def assess(posterior: Posterior, answers: Answers, names: list[str]) -> list[Adviser]:
     opinions, source_distances = posterior.opinions, distances(posterior.space)
     latest = answers.select(slice(-1024, None))
-    views, found = opinions.views(latest.items).transpose(1, 0, 2), []
+    at_answers, at_sample, found = opinions.views(latest.items), opinions.views(posterior.pool.sample()[::4]), []
     for number, name in enumerate(names):
-        own = opinions.adviser == number
-        trust = min(float(posterior.trust[own].sum()), 1.0)
-        guesses = np.tensordot(opinions.first_trust[own], views[own], 1)
-        guessed = np.ptp(guesses, axis=1) > 1e-6
-        agreement = float(np.mean(guesses.argmax(1)[guessed] == latest.labels[guessed])) if guessed.any() else None
-        known = answers.size >= ANSWERS_FOR_VERDICT or not own.any()
+        own, agreement = opinions.adviser == number, None
+        if own.any():
+            # Judged alone, so that two advisers who say the same do not each seem idle.
+            channels = np.r_[True, own]
+            first_trust = opinions.prior.first[own] / opinions.prior.first[own].sum()
+            alone = TrustPrior(first_trust, opinions.adviser[own]).fit(posterior.agreement[np.ix_(channels, channels)])
+            trust, use = (_strength(weights, at_sample[:, own]) for weights in (posterior.trust[own], alone))
+            guesses = first_trust @ at_answers[:, own]
+            if (guessed := np.ptp(at_answers[:, own.argmax()], axis=1) > 1e-4).any():
+                agreement = float(np.mean(guesses.argmax(1)[guessed] == latest.labels[guessed]))
+        else:  # it has none of the target's classes, and can only say which items belong together
+            kernels, groupers = posterior.mix[:-1], posterior.likeness.groupers
+            trust = use = float(kernels[len(kernels) - len(groupers) :][groupers == number].sum() / kernels.sum())
         is_source = number < len(source_distances)
         found.append(
             Adviser(
                 name=name,
                 kind="source" if is_source else "opinion",
                 trust=trust,
-                verdict="unknown" if not known else "helping" if trust > 0.15 else "not helping",
+                verdict=_verdict(use, answers.size, posterior.pool.n_classes),
                 agreement=agreement,
                 distance=float(source_distances[number]) if is_source else None,
             )
         )
     return found
+
+
+def _strength(weights: np.ndarray, views: np.ndarray) -> float:
+    """How far a blend of `views` (n, n_views, n_classes) moves the scores, against the boldest view alone."""
+    views = views - views.mean(0)  # saying the same of every item is no help
+    return min(float(np.linalg.norm(weights @ views) / (np.linalg.norm(views, axis=(0, 2)).max() + 1e-3)), 1.0)
+
+
+def _verdict(use: float, n_answers: int, n_classes: int) -> Verdict:
+    if n_answers < ANSWERS_FOR_VERDICT:
+        return "unknown"
+    if use < USEFUL:
+        return "not helping"
+    return "helping" if use > 2.5 / np.sqrt(n_answers * (n_classes - 1)) else "unknown"  # beyond what luck gives
 
 
 def distances(space: Space) -> np.ndarray:

@@ -1,10 +1,10 @@
 """The default strategy: the posterior labels the items, and the pool's own shape settles what it leaves open."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from hatl.engine.likeness import Described
 from hatl.engine.mixture import Mixture, fit_mixture, softmax
 from hatl.engine.pool import Pool
 from hatl.engine.posterior import Posterior
@@ -12,17 +12,25 @@ from hatl.engine.questions import Questions
 from hatl.engine.strategy import Answers
 from hatl.engine.threads import one_thread
 
-P = dict(w=0.5, r=0.4, temp=0.7, s=2, it=2, pw=1)
+
+class SecondOpinion(NamedTuple):
+    """A mixture fitted on a posterior's guesses for the sample. Its weighted probabilities add to the scores."""
+
+    posterior: Posterior
+    mixture: Mixture
+    weight: float
+    at_sample: np.ndarray  # (n_sample, n_classes)
 
 
 class Auto:
     def __init__(self, pool: Pool) -> None:
         self.posterior = Posterior(pool)
         self._columns = np.flatnonzero(self.posterior.likeness.cloud_weights)
+        self._tie_break = -2e-6 * np.arange(pool.n_classes, dtype=np.float32)  # or rounding would decide
+        self._opinion: SecondOpinion | None = None
 
     def learn(self, answers: Answers) -> None:
         self.posterior.learn(answers)
-        self.__dict__.pop("_second_opinion", None)
 
     @one_thread
     def query(self, n: int, pending: np.ndarray, available: np.ndarray) -> np.ndarray:
@@ -31,37 +39,44 @@ class Auto:
 
     @one_thread
     def scores(self, items: np.ndarray) -> np.ndarray:
-        described = self.posterior.likeness.describe(items)
-        mixture, weight = self._second_opinion
-        scores = self.posterior.scores(described) + weight * mixture.probabilities(self._points(described))
-        return scores - 2e-6 * np.arange(scores.shape[1], dtype=np.float32)  # so that rounding never breaks a tie
+        described, opinion = self.posterior.likeness.describe(items), self._second_opinion()
+        support = opinion.weight * opinion.mixture.probabilities(self._points(described.features))
+        return self.posterior.scores(described) + support + self._tie_break
+
+    @one_thread
+    def changed_by(self, item: int) -> np.ndarray:
+        """(n_sample,) whether each label of the sample hangs on this answer, with all that is fitted held still."""
+        sample = self.posterior.sample()
+        scores = sample.scores + self._second_opinion().at_sample + self._tie_break
+        return scores.argmax(1) != (scores - self.posterior.pull(item, sample.described.features)).argmax(1)
 
     @cached_property
     def _questions(self) -> Questions:
         return Questions(self.posterior)
 
-    def _points(self, described: Described) -> np.ndarray:
-        return described.features.take(self._columns, axis=1) * self.posterior.likeness.cloud_weights[self._columns]
+    def _points(self, features: np.ndarray) -> np.ndarray:
+        return features.take(self._columns, axis=1) * self.posterior.likeness.cloud_weights[self._columns]
 
     @cached_property
-    def _sample(self) -> tuple[np.ndarray, Described, np.ndarray, np.ndarray]:
-        items = self.posterior.pool.sample()
-        described = self.posterior.likeness.describe(items)
-        points = self._points(described)
-        return items, described, points, points.T @ points / len(points)
+    def _sample_points(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sample's points, and their second moments."""
+        points = self._points(self.posterior.sample_watch.described.features)
+        return points, points.T @ points / len(points)
 
-    @cached_property
-    def _second_opinion(self) -> tuple[Mixture, float]:
-        """A mixture fitted on the posterior's guesses, and its weight: the share of the doubt that is not noise."""
-        posterior, (items, described, points, moments) = self.posterior, self._sample
-        latent = float(posterior.variances(described.features[:: len(items) // 128 + 1]).mean())
-        variance = latent + posterior.noise
-        weight, scores = P["w"] * (latent / variance) ** P["pw"], posterior.scores(described)
-        _, places, answered = np.intersect1d(items, posterior.answers.items, assume_unique=True, return_indices=True)
-        support = 0.0
-        for _ in range(P["it"]):
-            guesses = softmax(P["s"] * (scores + support) / variance**0.5)
-            guesses[places] = posterior.answers.labels[answered, None] == np.arange(posterior.pool.n_classes)
-            mixture = Mixture(*(P["temp"] * part for part in fit_mixture(points, moments, guesses, P["r"])))
+    def _second_opinion(self) -> SecondOpinion:
+        posterior = self.posterior.recent()
+        if self._opinion is not None and self._opinion.posterior is posterior:
+            return self._opinion
+        sample, answers, (points, moments) = self.posterior.sample_watch, posterior.answers, self._sample_points
+        latent = float(posterior.variances(sample.described.features[:: len(points) // 128 + 1]).mean())
+        variance, scores = latent + posterior.noise, posterior.scores(sample.described)
+        weight = 0.8 * (latent / variance) ** 1.7  # it fades as the doubt that is left becomes mere noise
+        _, rows, places = np.intersect1d(sample.items, answers.items, assume_unique=True, return_indices=True)
+        support = np.zeros_like(scores)
+        for _ in range(2):
+            guesses = softmax(2 * (scores + support) / variance**0.5)
+            guesses[rows] = answers.labels[places, None] == np.arange(scores.shape[1])
+            mixture = fit_mixture(points, moments, guesses, shrinkage=0.4).tempered(0.7)
             support = weight * mixture.probabilities(points)
-        return mixture, weight
+        self._opinion = SecondOpinion(posterior, mixture, weight, support)
+        return self._opinion

@@ -12,8 +12,6 @@ from hatl.engine.pruning import EstimatedPruning
 from hatl.engine.strategy import Answers
 from hatl.engine.tree import Tree
 
-CALIBRATING_ANSWERS = 512
-
 
 class Estimates:
     """Valid until the answers change. `answer_of` (n_items,) holds each item's answer, or UNLABELLED."""
@@ -26,12 +24,11 @@ class Estimates:
         unanswered = answer_of[watched.items] == UNLABELLED
         self.sample = watched.items[unanswered]
         belief = calibration.Belief(watched.scores[unanswered], watched.variances[unanswered])
-        # Random answers say most about the pool, and after them the latest.
-        used = np.sort(np.argsort(answers.at_random, kind="stable")[-CALIBRATING_ANSWERS:])
+        calibrating, held_out = posterior.recent().calibrating
         self.evidence = calibration.Evidence(
-            held_out=posterior.held_out(used),
-            labels=answers.labels[used],
-            at_random=answers.at_random[used],
+            held_out=held_out,
+            labels=calibrating.labels,
+            at_random=calibrating.at_random,
             n_answers=answers.size,
             unanswered=belief,
             noise=posterior.noise,

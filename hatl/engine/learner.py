@@ -24,6 +24,8 @@ from hatl.errors import HatlError
 
 Rows = Iterable[int] | int
 
+REPLAYED_EFFECTS = 64  # beyond so many answers, `auto` has a quick formula for an answer's effect
+
 
 class Learner:
     """Chooses which rows of `X` to ask about, and labels all the others.
@@ -181,10 +183,12 @@ class Learner:
         if self._available[rows].any():
             raise HatlError(f"item {item} has no answer")
         sample = self._estimates.sample
-        self._twin.learn(self._without(rows))
-        without = self._twin.scores(sample) if len(sample) else np.zeros((0, 1))
-        scale = self._estimates.n_unanswered / max(len(sample), 1)
-        changed = round(scale * np.count_nonzero(without.argmax(1) != self._sample_labels))
+        if isinstance(self._strategy, Auto) and self._answers.size > REPLAYED_EFFECTS:
+            differs = self._strategy.changed_by(item)[self._available[self._posterior.sample().items]]
+        else:
+            self._twin.learn(self._without(rows))
+            differs = self._twin.scores(sample).argmax(1) != self._label_numbers(sample) if len(sample) else sample
+        changed = round(np.count_nonzero(differs) * self._estimates.n_unanswered / max(len(sample), 1))
         cluster = self.cluster(self._tree.covering(self._pruning.nodes, self._tree.item_leaves[rows])[0])
         return Effect(cluster, changed, len(sample) == self._estimates.n_unanswered)
 
@@ -210,7 +214,7 @@ class Learner:
 
     def _stand(self, answers: Answers) -> None:
         self._answers = answers
-        for outdated in ("_estimates", "_pruning", "_sample_labels"):
+        for outdated in ("_estimates", "_pruning", "_sample_choices"):
             self.__dict__.pop(outdated, None)
         self._strategy.learn(answers)
 
@@ -282,14 +286,8 @@ class Learner:
         return self._estimates.pruning(self._tree)
 
     @cached_property
-    def _sample_labels(self) -> np.ndarray:
-        return self._label_numbers(self._estimates.sample)
-
-    @property
     def _sample_choices(self) -> np.ndarray:
-        """The classes whose probabilities say how likely the sample's labels are to be right."""
-        return (
-            self._estimates.evidence.unanswered.scores.argmax(1)
-            if isinstance(self._strategy, Auto)
-            else self._sample_labels
-        )
+        """The classes whose probabilities say how likely the labels of the sample are to be right."""
+        if isinstance(self._strategy, Auto):
+            return self._estimates.evidence.unanswered.scores.argmax(1)
+        return self._label_numbers(self._estimates.sample)

@@ -11,7 +11,8 @@ from hatl.engine.opinions import Opinions
 from hatl.engine.pool import Arrays, some_rows
 from hatl.engine.space import Space, covariance_power, standardised
 
-P = dict(lm=256, modes=192, kw=[2, 0.7, 1, 1, 0.5, 1, 0.5], k0=0.7, const=0.1, opk=0.12, dmul=3, dmin=0.2, noise=0.15)
+LANDMARKS = 256
+MODES_PER_CLASS, MIN_MODES, MAX_MODES = 3, 192, 384
 
 
 class Described(NamedTuple):
@@ -34,16 +35,17 @@ class Likeness:
         self.spectra = linalg.block_diag(spectra, groupings).astype(np.float32)
         self.cloud_weights = np.r_[self._parts["cloud_weights"], np.zeros(len(opinions.grouper))].astype(np.float32)
 
-    def first_mix(self) -> np.ndarray:
-        """(n_kernels + 1,) the weight of each kernel before any answer, and then the noise."""
-        kw = np.array(P["kw"](self.space.pool.n_classes) if callable(P["kw"]) else P["kw"])
-        groupings = np.full(len(self.groupers), P["opk"] / max(len(self.groupers), 1))
-        # Where the views agree, they are probably right and leave little to correct.
-        to_correct = np.clip(P["dmul"] * self.opinions.dispute, P["dmin"], 1)
-        return (
-            np.r_[to_correct * np.r_[P["k0"] * kw / kw.sum(), P["const"], groupings], P["noise"]]
-            / self.space.pool.n_classes
-        )
+    def expected_mix(self, trust: np.ndarray) -> np.ndarray:
+        """(n_kernels + 1,) the likely weight of each kernel, and then of the noise, with the views so trusted."""
+        n_classes, opinions = self.space.pool.n_classes, self.opinions
+        # Many classes tend to be clusters. Two tend to be the sides of a plane, and to overlap more.
+        graphs = np.clip((n_classes / 10) ** 0.3, 0.3, 2) * np.array([1, 0.5, 1, 0.5])
+        shapes = np.r_[2, 0.7, 1, graphs]
+        groupings = np.full(len(self.groupers), 0.25 / max(len(self.groupers), 1))
+        # Views that agree with each other, and tell items well apart, leave little to correct.
+        to_correct = max(3 * opinions.dispute, 1.3 - 2.4 * opinions.strength(trust), 0.11 * n_classes**0.5)
+        kernels = min(to_correct, 1) * np.r_[0.7 * shapes / shapes.sum(), 0.1, groupings]
+        return np.r_[kernels, 0.13 + 0.4 / n_classes] / n_classes
 
     def describe(self, items: np.ndarray) -> Described:
         points, parts = self.space.points(items), self._parts
@@ -59,12 +61,12 @@ class Likeness:
         variances = np.maximum(variances, 0)
         linear = [(variances + 0.3 * variances.mean() + 1e-9) ** -0.5, variances]
 
-        landmarks = k_means(points, P["lm"], rng, 2)
+        landmarks = k_means(points, LANDMARKS, rng, 2)
         values, bump_axes = linalg.eigh(bump(landmarks, landmarks))
         bump_axes /= np.sqrt(np.maximum(values, 1e-3))
         bumps = bump(points[some_rows(len(points), 4096, rng)], landmarks)
 
-        n_modes = int(np.clip(3 * n_classes, P["modes"], 384))
+        n_modes = int(np.clip(MODES_PER_CLASS * n_classes, MIN_MODES, MAX_MODES))
         first = _diffusion(space.graph, n_modes, rng)
         second = _diffusion(neighbour_graph(_evened(points, first, n_classes, rng), rng), n_modes, rng)
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.special import entr
 
 
 class Mixture(NamedTuple):
@@ -12,6 +13,9 @@ class Mixture(NamedTuple):
 
     def probabilities(self, points: np.ndarray) -> np.ndarray:
         return softmax(points @ self.slopes + self.offsets)
+
+    def tempered(self, power: float) -> "Mixture":
+        return Mixture(power * self.slopes, power * self.offsets)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -22,10 +26,27 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 def fit_mixture(points: np.ndarray, moments: np.ndarray, guesses: np.ndarray, shrinkage: float) -> Mixture:
     """Linear discriminants for `points` (n, d), whose second `moments` are (d, d), from `guesses` (n, n_classes)."""
-    sizes = guesses.sum(0) + 1e-6
-    means = (guesses.T @ points / sizes[:, None]).astype(float)
-    within = moments - (means.T * sizes) @ means / len(points)
-    within += (shrinkage * np.trace(within) / len(within) + 1e-5) * np.eye(len(within))
+    shares, means, within = _clouds(points, moments, guesses, shrinkage)
     slopes = linalg.cho_solve(linalg.cho_factor(within, check_finite=False), means.T, check_finite=False)
-    offsets = np.log(sizes / len(points)) - (means.T * slopes).sum(0) / 2
+    offsets = np.log(shares) - (means.T * slopes).sum(0) / 2
     return Mixture(slopes.astype(np.float32), offsets.astype(np.float32))
+
+
+def mixture_fit(points: np.ndarray, moments: np.ndarray, guesses: np.ndarray) -> float:
+    """The lower bound that `guesses` give on the mean log-likelihood of a point, up to a constant."""
+    shares, _, within = _clouds(points, moments, guesses, 0)
+    return entr(guesses).sum(1).mean() - entr(shares).sum() - np.linalg.slogdet(within)[1] / 2
+
+
+def _clouds(
+    points: np.ndarray, moments: np.ndarray, guesses: np.ndarray, shrinkage: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes' shares (n_classes,), their means (n_classes, d), and their common covariance (d, d)."""
+    sizes = guesses.sum(0, dtype=float) + 1e-6
+    means = guesses.T @ points / sizes[:, None]
+    within = moments - (means.T * sizes) @ means / len(points)
+    return (
+        sizes / len(points),
+        means,
+        within + (shrinkage * np.trace(within) / len(within) + 1e-4) * np.eye(len(within)),
+    )

@@ -2,19 +2,19 @@
 
 import numpy as np
 
+from hatl.engine.mix import TrustPrior, inner_products
 from hatl.engine.pool import Arrays, some_rows
 from hatl.engine.readings import LINEAR_ROWS, Reading, read_opinion, read_source
 from hatl.engine.space import Space, standardised
 
 MAX_SOURCE_CLASSES = 500
 GROUPING_FEATURES = 128  # for all advisers together
-P = dict(total=0.85, dmul=3, dmin=0.2)
 
 
 class Opinions:
     """Each adviser gives several views, from which the answers choose, and a grouping of the items.
 
-    A view is class probabilities less their mean. `adviser` and `first_trust` are (n_views,).
+    A view is class probabilities less their mean. `adviser` (n_views,) says whose each is.
     A grouping is features on which items that the adviser treats alike lie close, whatever it calls them: it is how
     a source with wrong or other classes helps. `grouper` names the adviser of each of those features.
     """
@@ -22,9 +22,10 @@ class Opinions:
     def __init__(self, space: Space) -> None:
         self.space = space
         parts = space.pool.prepare("opinions", self._read)
-        self.adviser, self.first_trust, self.grouper = parts["adviser"], parts["first_trust"], parts["grouper"]
+        self.adviser, self.grouper = np.array(parts["adviser"]), np.array(parts["grouper"])
+        self.prior = TrustPrior(np.array(parts["first_trust"]), self.adviser)
         self.dispute = float(parts["dispute"])  # how often two views differ; 1 without views
-        self._slopes, self._rest = parts["slopes"], parts["rest"]
+        self._products, self._slopes, self._rest = parts["products"], parts["slopes"], parts["rest"]
 
     def at(self, items: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The views (len(items), n_views, n_classes) and the grouping features of items, given their points."""
@@ -40,13 +41,17 @@ class Opinions:
     def views(self, items: np.ndarray) -> np.ndarray:
         return self.at(items, self.space.points(items))[0]
 
+    def strength(self, trust: np.ndarray) -> float:
+        """How far the views, so trusted, tell items apart: 1 if they split them evenly and surely among the classes."""
+        return float(max(trust @ self._products @ trust, 0) ** 0.5)
+
     def _read(self) -> Arrays:
         space, n_classes = self.space, self.space.pool.n_classes
         advice = self._advice()
         views, weights, advisers, groupings, groupers = [], [], [], [], []
         for adviser, (classes, readings) in advice.items():
             total, shared = sum(reading.weight for reading in readings), classes < n_classes
-            blend = sum(reading.weight * reading.probabilities for reading in readings) / total
+            blend = np.sum([reading.weight / total * reading.probabilities for reading in readings], axis=0)
             groupings.append(_principal(blend, max(GROUPING_FEATURES // len(advice), 4)))
             groupers += [adviser] * groupings[-1].shape[1]
             for probabilities, weight in readings if shared.any() else ():
@@ -57,9 +62,10 @@ class Opinions:
                 weights.append(weight / total)
                 advisers.append(adviser)
         shares = np.array(weights) / max(sum(weights), 1)
-        votes = np.reshape([view.argmax(1) for view in views], (len(views), len(space.nodes)))
+        stacked = np.reshape(views, (len(views), len(space.nodes), n_classes)).transpose(1, 0, 2)
+        votes = stacked.argmax(2).T
         dispute = shares @ np.mean(votes[:, None] != votes, axis=2) @ shares if views else 1
-        # Items that are not nodes take the linear part of these values from their own points, and only the rest from nodes.
+        # An item that is no node takes the linear part of these values from its own point, and the rest from nodes.
         values = np.hstack([np.zeros((len(space.nodes), 0), np.float32), *views, *groupings])
         points = space.node_points
         slopes = np.linalg.solve(points.T @ points + np.eye(points.shape[1]), points.T @ values).astype(np.float32)
@@ -68,6 +74,7 @@ class Opinions:
             "first_trust": shares,
             "grouper": np.array(groupers, int),
             "dispute": np.array(dispute),
+            "products": inner_products(stacked - stacked.mean(0)) / (len(points) * (1 - 1 / n_classes)),
             "slopes": slopes,
             "rest": values - points @ slopes,
         }
@@ -81,8 +88,8 @@ class Opinions:
             rows = rows[np.isin(pool.y_source[rows], commonest)]
             rows = rows[some_rows(len(rows), LINEAR_ROWS, pool.rng("source rows"))]
             classes, labels = np.unique(pool.y_source[rows], return_inverse=True)
-            if len(classes) > 1:
-                advice[adviser] = classes, read_source(space, rows, labels)
+            if len(classes) > 1 and (readings := read_source(space, rows, labels)):
+                advice[adviser] = classes, readings
         for adviser, opinion in enumerate(pool.opinions, pool.n_sources):
             advice[adviser] = np.arange(pool.n_classes), read_opinion(space, _normalised(opinion[space.nodes]))
         return advice

@@ -5,6 +5,7 @@ for nothing. The process is refitted at fixed answer counts, and takes one step 
 That makes it a function of the answers alone, however they were batched, at a cost that stops growing.
 """
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -12,16 +13,18 @@ from scipy import linalg
 
 from hatl.engine.calibration import Belief
 from hatl.engine.likeness import Described, Likeness
-from hatl.engine.mix import fit_mix, fit_trust, inner_products
+from hatl.engine.mix import fit_mix, inner_products
+from hatl.engine.moments import Moments
 from hatl.engine.neighbours import squared_norms
 from hatl.engine.opinions import Opinions
-from hatl.engine.pool import Pool, chunks
+from hatl.engine.pool import Pool
 from hatl.engine.space import Space
 from hatl.engine.strategy import Answers
 from hatl.engine.threads import one_thread
+from hatl.engine.watch import Watch
 
 FIRST_REFIT, REFIT_GAP = 8, 512
-MIX_ANSWERS = 320
+MIX_ANSWERS, CALIBRATING_ANSWERS = 320, 512
 
 
 def last_doubling(n_answers: int) -> int:
@@ -33,10 +36,10 @@ def last_refit(n_answers: int) -> int:
 
 
 class Posterior:
-    """The features' weights have the covariance diag(prior) - directions' directions, and the mean directions' surprises.
+    """The features' weights have the mean D'S and the covariance diag(prior) - D'D.
 
-    `directions` is (rank, n_features) and `surprises` (rank, n_channels * n_classes). Rows are only ever added while
-    `epoch` stays the same.
+    D is `directions` (rank, n_features) and S is `surprises` (rank, n_channels * n_classes). While `epoch` stays the
+    same, rows are only added to them.
     """
 
     def __init__(self, pool: Pool) -> None:
@@ -44,8 +47,9 @@ class Posterior:
         self.opinions = Opinions(self.space)
         self.likeness = Likeness(self.space, self.opinions)
         self.answers, self.epoch = Answers(), 0
-        self._mixed, self.mix = Answers(), self.likeness.first_mix()
-        self._moments = _Moments(self)
+        self._mixed, self.mix = Answers(), self.likeness.expected_mix(self.opinions.prior.first)
+        self._moments = Moments(self.observe, REFIT_GAP)
+        self._recent: Posterior | None = None
         self._refit(Answers())
         self._settle()
 
@@ -78,7 +82,7 @@ class Posterior:
         scale = np.sqrt(self.prior.astype(float))
         if answers.size <= len(scale):
             features, channels = self.observe(answers)
-            features, left_over = features * scale, 0.0
+            features, left_over = features * scale, np.zeros(())
         else:
             features, channels, left_over = self._moments.condense(answers, scale)
         (rank, n_features), width = features.shape, channels.shape[1] * channels.shape[2]
@@ -93,12 +97,14 @@ class Posterior:
         self._refitted, self._refit_rank, self.epoch = answers.size, rank, self.epoch + 1
 
     def _remix(self, answers: Answers) -> None:
-        if answers.size == self._mixed.size and answers.starts_with(self._mixed):
+        if answers.same_as(self._mixed):
             return
-        self._mixed, self.mix = answers, self.likeness.first_mix()
+        self._mixed, self.mix = answers, self.likeness.expected_mix(self.opinions.prior.first)
         if answers.size:
             some = answers.select(np.linspace(0, answers.size - 1, min(answers.size, MIX_ANSWERS)).round().astype(int))
-            self.mix = fit_mix(*self.observe(some), self.likeness.spectra, self.mix, self.opinions.first_trust)
+            self.mix = fit_mix(
+                *self.observe(some), self.likeness.spectra, self.likeness.expected_mix, self.opinions.prior
+            )
 
     def _step(self, answer: Answers) -> None:
         (feature,), (channels,) = self.observe(answer)
@@ -118,11 +124,13 @@ class Posterior:
 
     def _settle(self) -> None:
         self.directions, self.surprises = self._directions[: self._rank], self._surprises[: self._rank]
-        self.trust = fit_trust(self._agreements[-1], self.opinions.first_trust).astype(np.float32)
+        self.agreement = self._agreements[-1]
+        self.trust = self.opinions.prior.fit(self.agreement).astype(np.float32)
         self.blend = np.concatenate(
             [np.ones(1, np.float32), -self.trust]
         )  # of the channels, leaving what the views miss
-        self.__dict__.pop("_weights", None)
+        for outdated in ("_weights", "calibrating"):
+            self.__dict__.pop(outdated, None)
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -154,93 +162,36 @@ class Posterior:
         return Belief(targets - (targets - scores) / kept[:, None], self.noise / kept)
 
     @cached_property
-    def _sample(self) -> "Watch":
+    def calibrating(self) -> tuple[Answers, Belief]:
+        """A bounded number of answers, held out: random ones, which say most about the pool, and then the latest."""
+        places = np.sort(np.argsort(self.answers.at_random, kind="stable")[-CALIBRATING_ANSWERS:])
+        return self.answers.select(places), self.held_out(places)
+
+    def pull(self, item: int, features: np.ndarray) -> np.ndarray:
+        """(n, n_classes) how far the answer on `item` has moved the scores of items with these features."""
+        place = np.flatnonzero(self.answers.items == item)
+        missed = self._targets(self.answers.labels[place]) - self.held_out(place).scores
+        covariances = self.covariances(self.likeness.describe(self.answers.items[place]).features)
+        return np.outer(features @ covariances[0] / self.noise, missed)
+
+    def recent(self) -> "Posterior":
+        """The posterior at the last count with five significant bits, for costly figures that may lag a little."""
+        size = self.answers.size
+        dropped = max(size.bit_length() - 5, 0)
+        answers = self.answers.select(slice(max(size >> dropped << dropped, self._refitted)))
+        if self._recent is None or not self._recent.answers.same_as(answers):
+            self._recent = None  # or each copy would keep the one before it alive
+            recent = copy.copy(self)
+            recent.answers, recent._agreements = answers, self._agreements[: answers.size - self._refitted + 1]
+            recent._settle()
+            self._recent = recent
+        return self._recent
+
+    @cached_property
+    def sample_watch(self) -> Watch:
         return Watch(self, self.pool.sample())
 
-    def sample(self) -> "Watch":
+    def sample(self) -> Watch:
         """The pool's fixed sample, up to date."""
-        self._sample.catch_up()
-        return self._sample
-
-
-class _Moments:
-    """Running second moments of the answers' features and channels, which stand in for any number of answers."""
-
-    def __init__(self, posterior: Posterior) -> None:
-        self.observe, self.answers = posterior.observe, Answers()
-
-    def condense(self, answers: Answers, scale: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Scaled features and channels of n_features made-up answers that lead to the same posterior.
-
-        Third come the inner products of what no features could explain of the channels.
-        """
-        if not self.answers.size or not answers.starts_with(self.answers):
-            self.answers, self.squares, self.crosses, self.products = Answers(), 0.0, 0.0, 0.0
-        new = answers.select(slice(self.answers.size, None))
-        for part in chunks(new.size, REFIT_GAP) if new.size else ():
-            features, channels = self.observe(new.select(part))
-            features = features.astype(float)
-            self.squares += features.T @ features
-            self.crosses += np.tensordot(features, channels, (0, 0))
-            self.products += inner_products(channels)
-        self.answers = answers
-        root = np.linalg.cholesky(self.squares * scale * scale[:, None] + 1e-8 * np.eye(len(scale)))
-        crosses = self.crosses.reshape(len(scale), -1) * scale[:, None]
-        channels = linalg.solve_triangular(root, crosses, lower=True, check_finite=False).reshape(self.crosses.shape)
-        return root.T, channels, self.products - inner_products(channels)
-
-
-class Watch:
-    """Some items whose scores and variances follow the posterior, at a small cost for each answer."""
-
-    def __init__(self, posterior: Posterior, items: np.ndarray) -> None:
-        self.posterior, self.items = posterior, items
-        self.described = posterior.likeness.describe(items)
-        n, n_views, n_classes = self.described.views.shape
-        self._channels = np.zeros(((1 + n_views) * n_classes, n), np.float32)  # regressed, less the views themselves
-        self.latent = np.zeros(n, np.float32)  # variances without the noise
-        self._epoch, self._rank = -1, 0
-
-    def catch_up(self) -> np.ndarray | None:
-        """Returns the moves (t, n) whose products have left the items' covariances since, or None after a refit."""
-        posterior = self.posterior
-        if self._epoch != posterior.epoch:
-            self._epoch, self._rank = posterior.epoch, len(posterior.directions)
-            self._compute(slice(None))
-            return None
-        moves = posterior.directions[self._rank :] @ self.described.features.T
-        subtract_products(self._channels, -posterior.surprises[self._rank :], moves)
-        self.latent = np.maximum(self.latent - squared_norms(moves.T), 0)
-        self._rank += len(moves)
-        return moves
-
-    def replace(self, slots: np.ndarray, items: np.ndarray) -> None:
-        """Watch other items in some slots. The watch must have caught up."""
-        self.items[slots] = items
-        self.described.features[slots], self.described.views[slots] = self.posterior.likeness.describe(items)
-        self._compute(slots)
-
-    def _compute(self, slots: slice | np.ndarray) -> None:
-        posterior, features, views = self.posterior, self.described.features[slots], self.described.views[slots]
-        moves = posterior.directions @ features.T
-        channels = posterior.surprises.T @ moves
-        channels[posterior.pool.n_classes :] -= views.reshape(len(views), views.shape[1] * views.shape[2]).T
-        self._channels[:, slots] = channels
-        self.latent[slots] = np.maximum(features**2 @ posterior.prior - squared_norms(moves.T), 0)
-
-    @property
-    def scores(self) -> np.ndarray:
-        blend = self.posterior.blend
-        return (blend @ self._channels.reshape(len(blend), -1)).reshape(-1, len(self.items)).T
-
-    @property
-    def variances(self) -> np.ndarray:
-        return self.latent + self.posterior.noise
-
-
-def subtract_products(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    """matrix -= left' right, in place and in one pass over a C-ordered float32 matrix."""
-    if len(left) == 1:
-        linalg.blas.sger(-1, right[0], left[0], a=matrix.T, overwrite_a=True)
-    elif len(left):
-        linalg.blas.sgemm(-1, right.T, left, beta=1, c=matrix.T, overwrite_c=True)
+        self.sample_watch.catch_up()
+        return self.sample_watch

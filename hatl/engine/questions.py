@@ -3,27 +3,30 @@
 import numpy as np
 from scipy import linalg
 
-from hatl.engine.posterior import Posterior, Watch, subtract_products
+from hatl.engine.pool import chunks
+from hatl.engine.posterior import Posterior
 from hatl.engine.strategy import draw_available
+from hatl.engine.watch import Watch, subtract_products
 
-P = dict(W=3072, C=256, beta=1.2, own=0.5, temp=3, selfw=1, zn=0.1, gap=4, maxgap=64, f=0, fresh=16, vd=0)
+WORKING_SET, SHORTLIST = 3072, 384
+FRESH_PER_ANSWER = 16  # items of a larger pool that enter the working set
 MAX_PENDING = 64
 
 
 class Questions:
-    """Weighs a shortlist of candidates against a working set, which is renewed bit by bit from a larger pool."""
+    """Weighs a shortlist of candidates against a working set, so that the pool's size does not count."""
 
     def __init__(self, posterior: Posterior) -> None:
         self.posterior, self.rng = posterior, posterior.pool.rng("questions")
-        self.watch = Watch(posterior, draw_available(P["W"], np.ones(posterior.pool.n_items, bool), self.rng))
+        self.watch = Watch(posterior, draw_available(WORKING_SET, np.ones(posterior.pool.n_items, bool), self.rng))
         self.candidates = np.zeros(0, int)  # slots of the working set
-        self.covariances = np.zeros((0, len(self.watch.items)), np.float32)  # (candidates, slots); 0 with itself
+        self.covariances = np.zeros((0, len(self.watch.items)), np.float32)  # (candidates, slots)
         self.renewed_at = 0
 
     def choose(self, n: int, pending: np.ndarray, available: np.ndarray) -> np.ndarray:
         watch, n_answers = self.watch, self.posterior.answers.size
         moves = watch.catch_up()
-        stale = n_answers + n - self.renewed_at > np.clip(n_answers // P["gap"], 4, P["maxgap"])
+        stale = n_answers + n - self.renewed_at > min(max(n_answers // 5, 4), 64)
         if moves is None or stale or 2 * available[watch.items[self.candidates]].sum() <= len(self.candidates):
             self._renew(n, available)
         else:
@@ -34,55 +37,56 @@ class Questions:
             chosen = np.r_[chosen, others[~np.isin(others, chosen)]][:n]
         return chosen
 
+    @property
+    def _maturity(self) -> float:
+        """From 0 towards 1 with the answers per class, as the aim shifts from covering the pool to correcting it."""
+        n_answers = self.posterior.answers.size
+        return n_answers / (n_answers + 4 * self.posterior.pool.n_classes)
+
     def _doubt(self, available: np.ndarray) -> np.ndarray:
         """(slots,) falling from 1 with the lead of an item's best class over the next; 0 where it is not available."""
         scores = self.watch.scores.T
         best = scores.max(0)
         leading = scores == best
         lead = np.where(leading.sum(0, dtype=np.int16) > 1, 0, best - (scores - np.float32(10) * leading).max(0))
-        deviations = np.sqrt(2 * (self.watch.latent + P["zn"] * self.posterior.noise))
-        return np.exp(-np.minimum(P["beta"] * lead / deviations, 30)) * available[self.watch.items]
+        # Items are told apart by what answers can still settle. The noise only widens everyone's doubt alike.
+        unsettled = self.watch.latent + 0.04 * self.posterior.noise
+        deviations = np.sqrt(2 * unsettled * (self.watch.variances.mean() / unsettled.mean()) ** 0.6)
+        return np.exp(-np.minimum((1 + 0.8 * self._maturity) * lead / deviations, 20)) * available[self.watch.items]
 
     def _by_lot(self, doubt: np.ndarray, power: float) -> np.ndarray:
-        """The slots in a random order that favours the doubtful. Those without doubt come last."""
+        """The slots in a random order that favours the doubtful. Those that are not available come last."""
         with np.errstate(divide="ignore"):
             return np.argsort(-power * np.log(doubt) - self.rng.gumbel(size=len(doubt)))
 
     def _renew(self, n: int, available: np.ndarray) -> None:
         watch, n_answers = self.watch, self.posterior.answers.size
         if len(watch.items) < len(available):
-            n_spent = np.count_nonzero(~available[watch.items])
-            wanted = min(n_spent + P["fresh"] * abs(n_answers - self.renewed_at), max(n_spent, len(watch.items) // 3))
-            fresh = np.setdiff1d(draw_available(wanted, available, self.rng), watch.items)
+            n_spent = int(np.sum(~available[watch.items]))
+            n_fresh = n_spent + min(FRESH_PER_ANSWER * abs(n_answers - self.renewed_at), len(watch.items) // 3)
+            fresh = np.setdiff1d(draw_available(min(n_fresh, len(watch.items)), available, self.rng), watch.items)
             watch.replace(self._by_lot(self._doubt(available), 1)[::-1][: len(fresh)], fresh)
-        doubt = self._doubt(available)
-        self.candidates = self._by_lot(doubt, P["temp"])[: min(max(P["C"], 2 * n), np.count_nonzero(doubt))]
-        features = watch.described.features
+        doubt, features = self._doubt(available), watch.described.features
+        self.candidates = self._by_lot(doubt, 3)[: min(max(SHORTLIST, 2 * n), np.count_nonzero(doubt))]
         self.covariances = self.posterior.covariances(features[self.candidates]) @ features.T
         self.renewed_at = n_answers
 
     def _pick(self, n: int, pending: np.ndarray, doubt: np.ndarray) -> np.ndarray:
         """Up to `n` slots, greedily: each counts as asked for the next, as the pending items do for all."""
-        candidates, covariances, noise = self.candidates, self.covariances, self.posterior.noise
-        diagonal, variances = (np.arange(len(candidates)), candidates), self.watch.variances
+        candidates, variances = self.candidates, self.watch.variances
         worth, own, left = doubt / variances, doubt[candidates], variances[candidates]
+        if 2 * n > len(candidates) > SHORTLIST:  # nearly all will be asked, so their order hardly matters
+            return candidates[own > 0][:n]
         moves = self._pending_moves(pending) if len(pending) else None
-        if moves is not None or n > 1:
-            covariances = covariances.copy()
+        covariances = self.covariances if moves is None and n == 1 else self.covariances.copy()
         chosen = []
-        for _ in range(min(n, np.count_nonzero(own))):
+        for _ in range(min(n, int(np.sum(own > 0)))):
             if moves is not None:
                 subtract_products(covariances, moves[:, candidates], moves)
-                left = np.maximum(left - (moves[:, candidates] ** 2).sum(0), noise)
-            covariances[diagonal] = 0
-            if P["f"] == 0:
-                told = (
-                    np.concatenate([np.square(covariances[s : s + 32]) @ worth for s in range(0, len(covariances), 32)])
-                    / left
-                )
-            else:
-                told = P["f"](covariances, doubt, variances, left, noise, self.watch.latent, candidates)
-            pick = (own ** P["own"] * (told + P["selfw"] * own) - (own == 0)).argmax()
+                left = np.maximum(left - (moves[:, candidates] ** 2).sum(0), self.posterior.noise)
+            covariances[np.arange(len(candidates)), candidates] = 0  # an answer settles its own item wholly: see `own`
+            told = np.concatenate([covariances[part] ** 2 @ worth for part in chunks(len(candidates), 32)]) / left
+            pick = np.where(own > 0, own ** (0.8 * self._maturity) * (told + own), -1).argmax()
             chosen.append(candidates[pick])
             moves = covariances[pick : pick + 1] / np.sqrt(left[pick])
             own[pick] = worth[candidates[pick]] = 0
@@ -93,6 +97,5 @@ class Questions:
         features = self.posterior.likeness.describe(pending).features
         covariances = self.posterior.covariances(features)
         root = np.linalg.cholesky(covariances @ features.T + self.posterior.noise * np.eye(len(pending)))
-        return (
-            linalg.solve_triangular(root, covariances, lower=True).astype(np.float32) @ self.watch.described.features.T
-        )
+        directions = linalg.solve_triangular(root, covariances, lower=True).astype(np.float32)
+        return directions @ self.watch.described.features.T

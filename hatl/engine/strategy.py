@@ -38,6 +38,9 @@ class Answers(NamedTuple):
         """Whether these only add to `earlier`, so that a strategy may go on from where it was."""
         return self.shared_start(earlier) == earlier.size
 
+    def same_as(self, other: "Answers") -> bool:
+        return self.size == other.size and self.starts_with(other)
+
 
 class Strategy(Protocol):
     """A way to choose questions and to impute labels. It is built from a `Pool`; `Learner` does all the rest."""
