@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
+from sklearn.preprocessing import normalize
 from suite_task import Task
 
 from hatl.engine import Goal, Learner, calibration
@@ -37,13 +39,17 @@ def data_set(task: Task) -> str:
 
 
 def variants(task: Task, rng: np.random.Generator) -> Iterator[tuple[Task, str]]:
-    """The task under each way of asking, then with careless answers, and with weak features and no source."""
+    """The task under each way of asking, with careless answers, and without its source: blurred, or with an opinion."""
     yield from ((task, asking) for asking in ("goal", "bare", "given"))
-    careless, weak = copy.copy(task), copy.copy(task)
+    careless, weak, advised = (copy.copy(task) for _ in range(3))
     slips = rng.random(len(task.truth)) < 0.04
     careless.truth = np.where(slips, rng.integers(task.n_classes, size=len(slips)), task.truth)
     weak.X, weak.y_source = task.X + task.X.std(0) * rng.normal(size=task.X.shape).astype("f4"), task.y_source[:0]
-    yield from ((careless, "goal"), (weak, "goal"))
+    # Like a class's name, a few of its items point roughly towards it.
+    points = normalize(task.X - task.X.mean(0))
+    likeness = points @ normalize([rng.choice(points[task.truth == k], 3).mean(0) for k in np.arange(task.n_classes)]).T
+    advised.opinions, advised.y_source = [softmax(2 * likeness / likeness.std(), axis=1)], task.y_source[:0]
+    yield from ((careless, "goal"), (weak, "bare"), (advised, "bare"))
 
 
 def course(task: Task, asking: str, marks: list[int], seed: int) -> Iterator[tuple[int, Learner]]:
@@ -74,7 +80,7 @@ def fit(moments: list[Moment]) -> Constants:
     for _, evidence, wrong in moments:
         rows = rng.permutation(len(wrong))[:FITTED_ITEMS]
         belief = evidence.unanswered.select(rows)
-        inputs = np.c_[np.tile(calibration.clues(evidence), (len(rows), 1)), np.log(belief.variances)]
+        inputs = np.c_[np.tile(calibration.clues(evidence), (len(rows), 1)), belief.clues()]
         log_gaps = np.log(np.sort(belief.gaps())[:, 1:] + 1e-9)
         parts.append((inputs, log_gaps, wrong[rows], 1 if evidence.n_answers >= calibration.ENOUGH_ANSWERS else 0.2))
 
@@ -92,10 +98,8 @@ def fit(moments: list[Moment]) -> Constants:
         return total, slope
 
     start = np.r_[1, np.zeros(parts[0][0].shape[1] - 1), 1]
-    *clue_weights, variance_power, gap_power = (
-        minimize(loss, start, jac=True, method="BFGS", tol=1e-2).x.round(2).tolist()
-    )
-    calibration.FITTED = Constants(tuple(clue_weights), variance_power, gap_power, 0)
+    weights = minimize(loss, start, jac=True, method="BFGS", tol=1e-2).x.round(2).tolist()
+    calibration.FITTED = Constants(tuple(weights[:-3]), tuple(weights[-3:-1]), weights[-1], 0)
     misses = []
     for _, evidence, wrong in moments:
         if evidence.n_answers >= calibration.ENOUGH_ANSWERS:

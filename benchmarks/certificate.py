@@ -7,8 +7,9 @@ docs/certificate.md describes the set-ups.
 """
 
 import argparse
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
@@ -24,8 +25,6 @@ GOALS = [Goal(0.05), Goal(0.02)]
 PAC_SAMPLES = [60, 100, 150, 200, 300, 450, 700]
 DRAWS = 12  # audits, or PAC samples, averaged for each model of a baseline
 CHECKED = 400  # draws followed in each audit of the validity check
-
-Curve = list[tuple[int, np.ndarray]]
 
 
 def misjudged(risk: np.ndarray, wrong: np.ndarray) -> dict[str, np.ndarray]:
@@ -54,7 +53,7 @@ def ever_too_low(audit: Audit, truth: np.ndarray, meddling: bool) -> bool:
     return False
 
 
-def validity(tasks: Iterable[Task], seeds: int) -> None:
+def validity(tasks: list[Task], seeds: int) -> None:
     failed = defaultdict(list)
     for task in tasks:
         learner = task.learner(0)
@@ -111,47 +110,50 @@ def uniform_audit_answers(wrong: np.ndarray, n_answers: int, goal: Goal, seed: i
     return len(wrong)
 
 
-def best_baseline(curves: list[Curve], by_margin: bool, goal: Goal) -> float:
-    """The mean total answers over the seeds' curves, at the training size and sample size that hindsight prefers."""
-    rng, best = np.random.default_rng(0), len(curves[0][0][1])
-    allowed = goal.allowed(best)
-    for moment in zip(*curves, strict=True):
-        n_answers, runs = moment[0][0], [wrong for _, wrong in moment] * DRAWS
-        if n_answers >= best or (by_margin and np.mean([wrong.sum() for wrong in runs]) > 1.2 * allowed):
-            continue
-        if by_margin:
-            cost = np.mean([uniform_audit_answers(wrong, n_answers, goal, seed) for seed, wrong in enumerate(runs)])
-        else:
-            cost = min(np.mean([pac_answers(wrong, allowed, size, rng) for wrong in runs]) for size in PAC_SAMPLES)
-        best = min(best, n_answers + cost)
-    return best
+def curves(task: Task, by_margin: bool, seeds: int) -> Iterator[tuple[bool, int, list[np.ndarray]]]:
+    """With the source and without, at each number of answers: which labels are wrong, DRAWS times for each seed."""
+    for with_source in [True, False][: 1 + bool(len(task.y_source))]:
+        for moment in zip(*(logistic_curve(task, by_margin, with_source, seed) for seed in range(seeds)), strict=True):
+            yield with_source, moment[0][0], [wrong for _, wrong in moment] * DRAWS
 
 
-def baselines(task: Task, seeds: int) -> np.ndarray:
-    """(goals, 2): PAC labelling, and margin sampling with a uniform audit. Each uses the source only if that helps."""
-    totals = np.full((len(GOALS), 2), np.inf)
-    for by_margin, with_source in product([False, True], {False, bool(len(task.y_source))}):
-        curves = [list(logistic_curve(task, by_margin, with_source, seed)) for seed in range(seeds)]
-        found = [best_baseline(curves, by_margin, goal) for goal in GOALS]
-        totals[:, int(by_margin)] = np.minimum(totals[:, int(by_margin)], found)
+def pac_totals(task: Task, seeds: int) -> dict[Goal, dict[tuple, float]]:
+    """The mean total answers of each set-up: source or none, training answers, sample size."""
+    rng, totals = np.random.default_rng(0), defaultdict(dict)
+    for (with_source, n_answers, runs), goal, size in product(curves(task, False, seeds), GOALS, PAC_SAMPLES):
+        costs = [pac_answers(wrong, goal.allowed(len(task.truth)), size, rng) for wrong in runs]
+        totals[goal][with_source, n_answers, size] = n_answers + np.mean(costs)
     return totals
 
 
-def answers(tasks: Iterable[Task], seeds: int) -> None:
-    print(f"{'task':24} items goal  hatl (learning, audits)   PAC margin")
+def margin_totals(task: Task, seeds: int) -> dict[Goal, float]:
+    """The mean total answers, had the audit begun at the moment that hindsight prefers."""
+    best = dict.fromkeys(GOALS, float(len(task.truth)))
+    for (_, n_answers, runs), goal in product(curves(task, True, seeds), GOALS):
+        if n_answers < best[goal] and np.mean(list(map(np.sum, runs))) <= 1.2 * goal.allowed(len(task.truth)):
+            costs = [uniform_audit_answers(wrong, n_answers, goal, seed) for seed, wrong in enumerate(runs)]
+            best[goal] = min(best[goal], n_answers + np.mean(costs))
+    return best
+
+
+def answers(tasks: list[Task], seeds: int) -> None:
+    pac, margin = ([totals(task, seeds) for task in tasks] for totals in (pac_totals, margin_totals))
+    print(f"{'task':24} items goal  hatl learning audits | PAC fixed  PAC best  margin best")
     rows = []
-    for task in tasks:
-        for goal, (pac, margin) in zip(GOALS, baselines(task, seeds), strict=True):
+    for goal in GOALS:
+        shared = set.intersection(*(set(totals[goal]) for totals in pac))
+        fixed = min(sorted(shared), key=lambda setting: gmean([totals[goal][setting] for totals in pac]))
+        for task, by_pac, by_margin in zip(tasks, pac, margin, strict=True):
             runs = [certify(task.learner(seed), task.truth, goal, seed) for seed in range(seeds)]
             ours, learning, audits = np.mean([(run.answers, run.learning_answers, run.audits) for run in runs], axis=0)
-            rows.append((goal.max_error, ours / len(task.truth), ours / pac, ours / margin))
-            print(f"{task.name:24} {len(task.truth):5} {goal.max_error:4.0%} {ours:5.0f}", end=" ")
-            print(f"({learning:8.0f}, {audits:6.1f}) {pac:5.0f} {margin:6.0f}", flush=True)
+            theirs = np.array([by_pac[goal][fixed], min(by_pac[goal].values()), by_margin[goal]])
+            rows.append((goal.max_error, ours / len(task.truth), *(ours / theirs)))
+            print(f"{task.name:24} {len(task.truth):5} {goal.max_error:4.0%} {ours:5.0f} {learning:8.0f}", end=" ")
+            print(f"{audits:6.1f} |", *(f"{total:9.0f}" for total in theirs), flush=True)
     max_error, share, *ratios = np.transpose(rows)
     groups = {f"at {goal.max_error:.0%}": max_error == goal.max_error for goal in GOALS}
     for name, group in (groups | {"all": share > 0, "within a third of the pool": share <= 1 / 3}).items():
-        pac, margin = (gmean(ratio[group]) for ratio in ratios)
-        print(f"{name} ({group.sum()} cases): {pac:.2f} of PAC's answers, {margin:.2f} of margin's")
+        print(f"{name} ({group.sum()} cases), our share of theirs:", *(f"{gmean(each[group]):.2f}" for each in ratios))
 
 
 def main() -> None:
@@ -160,8 +162,9 @@ def main() -> None:
     parser.add_argument("tasks", nargs="+", type=Path)
     parser.add_argument("--seeds", type=int)
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", "The number of unique classes")  # few answers, many classes
     measure, seeds = (validity, 20) if options.measure == "validity" else (answers, 3)
-    measure(map(Task, options.tasks), options.seeds or seeds)
+    measure([Task(path) for path in options.tasks], options.seeds or seeds)
 
 
 if __name__ == "__main__":

@@ -16,17 +16,16 @@ ENOUGH_ANSWERS = 20
 SLIP = 0.004  # the share of answers that no model foresees
 SHIFTS, FINE_SHIFTS = np.linspace(-2, 2, 9), np.linspace(-2, 2, 201)  # of the log sharpness
 CLUES_DOUBT = 0.13  # how far off the clues leave the log sharpness
-SHARE_DOUBT, SHARE_SPREAD = 0.5, 1.5
 
 
 class Constants(NamedTuple):
     clue_weights: tuple[float, ...]
-    variance_power: float
+    item_weights: tuple[float, ...]
     gap_power: float
     error_doubt: float
 
 
-FITTED = Constants(clue_weights=(0.82, -0.19, 0.11, 0.6, -0.16), variance_power=-0.31, gap_power=0.82, error_doubt=0.3)
+FITTED = Constants(clue_weights=(1.82, -0.1, -0.28, 0.64), item_weights=(-0.36, -0.98), gap_power=1.23, error_doubt=0.3)
 
 
 class Belief(NamedTuple):
@@ -37,6 +36,10 @@ class Belief(NamedTuple):
 
     def gaps(self) -> np.ndarray:
         return self.scores.max(1, keepdims=True) - self.scores
+
+    def clues(self) -> np.ndarray:
+        """(n, 2) to each item's own sharpness: its log variance, and its best score."""
+        return np.c_[np.log(self.variances), np.minimum(self.scores.max(1) + 1 / self.scores.shape[1], 1)]
 
     def select(self, rows: np.ndarray) -> "Belief":
         return Belief(self.scores[rows], self.variances[rows])
@@ -50,7 +53,6 @@ class Evidence(NamedTuple):
     at_random: np.ndarray  # (n,) whether each was a random draw
     n_answers: int  # all answers; the arrays above hold a bounded number of them
     unanswered: Belief  # of a uniform sample of the unanswered items
-    noise: float  # the part of every variance that no answer can remove
 
 
 class Calibration(NamedTuple):
@@ -59,14 +61,11 @@ class Calibration(NamedTuple):
 
 
 def clues(evidence: Evidence) -> np.ndarray:
-    """A constant, how early it is, the classes, the sharpness that suits the chosen answers, and what is unlearnt."""
-    chosen, labels = evidence.held_out.select(~evidence.at_random), evidence.labels[~evidence.at_random]
-    n_classes = chosen.scores.shape[1]
-    chances = _shifted(-2 * chosen.gaps() / np.sqrt(chosen.variances)[:, None])
+    """A constant, how early it is, the share of classes with no answer, and the sharpness that suits the answers."""
+    held_out, labels, n_classes = evidence.held_out, evidence.labels, evidence.held_out.scores.shape[1]
+    chances = _shifted(-2 * held_out.gaps() / np.sqrt(held_out.variances)[:, None])
     suited = _mean_shift(chances[:, np.arange(len(labels)), labels], doubt=0.5)
-    variances = evidence.unanswered.variances
-    unlearnt = 1 - evidence.noise / variances.mean() if len(variances) else 0
-    return np.array([1, (1 + evidence.n_answers / n_classes) ** -0.5, np.log(n_classes), suited, unlearnt])
+    return np.array([1, (1 + evidence.n_answers / n_classes) ** -0.5, 1 - len(np.unique(labels)) / n_classes, suited])
 
 
 def calibrate(evidence: Evidence) -> Calibration:
@@ -104,13 +103,13 @@ def share_intervals(calibration: Calibration, shares: np.ndarray, n_seen: np.nda
     group is the pool. A group's items err together, and the more so the fewer answers fell to it.
     """
     answers = calibration.n_answers * n_seen / n_seen.max()
-    variance = (SHARE_DOUBT**2 / (1 + answers) + SHARE_SPREAD / n_seen)[:, None] * shares * (1 - shares)
-    slack = Z_90 * np.sqrt(variance)
+    shared, own = 0.5 / (8 + answers), 0.8 / n_seen
+    slack = Z_90 * np.sqrt((shared + own)[:, None] * shares * (1 - shares))
     return np.maximum(shares - slack, 0), np.minimum(shares + slack, 1)
 
 
 def _log_odds(log_sharpness: float, belief: Belief) -> np.ndarray:
-    sharpness = np.float32(np.exp(log_sharpness)) * belief.variances**FITTED.variance_power
+    sharpness = np.exp(log_sharpness + belief.clues() @ FITTED.item_weights, dtype=np.float32)
     return -sharpness[:, None] * belief.gaps() ** FITTED.gap_power
 
 

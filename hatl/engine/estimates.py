@@ -31,7 +31,6 @@ class Estimates:
             at_random=calibrating.at_random,
             n_answers=answers.size,
             unanswered=belief,
-            noise=posterior.noise,
         )
         self.calibration = calibration.calibrate(self.evidence)
 

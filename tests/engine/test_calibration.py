@@ -30,13 +30,13 @@ def test_probabilities_keep_the_label_and_are_never_certain(n_classes, log_sharp
     assert (chances.argmax(1) == items.scores.argmax(1)).all()
 
 
-@pytest.mark.parametrize("true_sharpness", [0.5, 1.5])
+@pytest.mark.parametrize("true_sharpness", [1.2, 2.3])
 def test_many_random_answers_overrule_the_clues(true_sharpness):
     rng = np.random.default_rng(1)
     items = belief(5000, 3, rng)
     chances = probabilities(Calibration(true_sharpness, 0), items)
     labels = (chances.cumsum(1) < rng.random((5000, 1))).sum(1)
-    found = calibrate(Evidence(items, labels, np.ones(5000, bool), 5000, items, 0.05))
+    found = calibrate(Evidence(items, labels, np.ones(5000, bool), 5000, items))
     assert found.log_sharpness == pytest.approx(true_sharpness, abs=0.15)
 
 
