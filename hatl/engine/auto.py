@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hatl.engine.correction import Correction
 from hatl.engine.mixture import Mixture, fit_mixture, softmax
 from hatl.engine.pool import Pool
 from hatl.engine.posterior import Posterior
@@ -25,6 +26,7 @@ class SecondOpinion(NamedTuple):
 class Auto:
     def __init__(self, pool: Pool) -> None:
         self.posterior = Posterior(pool)
+        self._correction = Correction(self.posterior)
         self._columns = np.flatnonzero(self.posterior.likeness.cloud_weights)
         self._tie_break = -2e-6 * np.arange(pool.n_classes, dtype=np.float32)  # or rounding would decide
         self._opinion: SecondOpinion | None = None
@@ -41,18 +43,19 @@ class Auto:
     def scores(self, items: np.ndarray) -> np.ndarray:
         described, opinion = self.posterior.likeness.describe(items), self._second_opinion()
         support = opinion.weight * opinion.mixture.probabilities(self._points(described.features))
-        return self.posterior.scores(described) + support + self._tie_break
+        return self.posterior.scores(described) + self._correction.at(described.features) + support + self._tie_break
 
     @one_thread
     def changed_by(self, item: int) -> np.ndarray:
         """(n_sample,) whether each label of the sample hangs on this answer, with all that is fitted held still."""
         sample = self.posterior.sample()
-        scores = sample.scores + self._second_opinion().at_sample + self._tie_break
-        return scores.argmax(1) != (scores - self.posterior.pull(item, sample.described.features)).argmax(1)
+        features = sample.described.features
+        scores = sample.scores + self._correction.at(features) + self._second_opinion().at_sample + self._tie_break
+        return scores.argmax(1) != (scores - self.posterior.pull(item, features)).argmax(1)
 
     @cached_property
     def _questions(self) -> Questions:
-        return Questions(self.posterior)
+        return Questions(self.posterior, self._correction)
 
     def _points(self, features: np.ndarray) -> np.ndarray:
         return features.take(self._columns, axis=1) * self.posterior.likeness.cloud_weights[self._columns]

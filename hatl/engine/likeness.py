@@ -12,7 +12,7 @@ from hatl.engine.pool import Arrays, some_rows
 from hatl.engine.space import Space, covariance_power, standardised
 
 LANDMARKS = 256
-MODES_PER_CLASS, MIN_MODES, MAX_MODES = 3, 192, 384
+MODES_PER_CLASS, MIN_MODES, MAX_MODES = 5, 192, 384
 
 
 class Described(NamedTuple):
@@ -30,6 +30,7 @@ class Likeness:
     def __init__(self, space: Space, opinions: Opinions) -> None:
         self.space, self.opinions = space, opinions
         self._parts = space.pool.prepare("likeness", self._fit)
+        self.n_linear = len(self._parts["axes"])  # the first features are the points themselves, rotated
         self.groupers = np.unique(opinions.grouper)
         spectra, groupings = self._parts["spectra"], self.groupers[:, None] == opinions.grouper
         self.spectra = linalg.block_diag(spectra, groupings).astype(np.float32)
@@ -39,7 +40,7 @@ class Likeness:
         """(n_kernels + 1,) the likely weight of each kernel, and then of the noise, with the views so trusted."""
         n_classes, opinions = self.space.pool.n_classes, self.opinions
         # Many classes tend to be clusters. Two tend to be the sides of a plane, and to overlap more.
-        graphs = np.clip((n_classes / 10) ** 0.3, 0.3, 2) * np.array([1, 0.5, 1, 0.5])
+        graphs = np.clip((n_classes / 10) ** 0.5, 0.55, 3) * np.array([1, 0.5, 1, 0.5])
         shapes = np.r_[2, 0.7, 1, graphs]
         groupings = np.full(len(self.groupers), 0.25 / max(len(self.groupers), 1))
         # Views that agree with each other, and tell items well apart, leave little to correct.

@@ -70,5 +70,5 @@ def fit_mix(
         step = np.linalg.solve(curvature, slope - stiffness * np.log(mix / expected(trust)))
         mix = mix * np.exp(np.clip(step, -1.5, 1.5))
     # With many classes most of the fitted noise is detail finer than the features, which near items still share.
-    mix[-1] *= (2 / n_classes) ** 0.25
+    mix[-1] *= (2 / n_classes) ** 0.4
     return mix

@@ -49,7 +49,7 @@ class Posterior:
         self.answers, self.epoch = Answers(), 0
         self._mixed, self.mix = Answers(), self.likeness.expected_mix(self.opinions.prior.first)
         self._moments = Moments(self.observe, REFIT_GAP)
-        self._recent: Posterior | None = None
+        self._recent: dict[int, Posterior] = {}
         self._refit(Answers())
         self._settle()
 
@@ -174,18 +174,16 @@ class Posterior:
         covariances = self.covariances(self.likeness.describe(self.answers.items[place]).features)
         return np.outer(features @ covariances[0] / self.noise, missed)
 
-    def recent(self) -> "Posterior":
-        """The posterior at the last count with five significant bits, for costly figures that may lag a little."""
+    def recent(self, bits: int = 5) -> "Posterior":
+        """The posterior at the last count with so many significant bits, for costly figures that may lag a little."""
         size = self.answers.size
-        dropped = max(size.bit_length() - 5, 0)
+        dropped = max(size.bit_length() - bits, 0)
         answers = self.answers.select(slice(max(size >> dropped << dropped, self._refitted)))
-        if self._recent is None or not self._recent.answers.same_as(answers):
-            self._recent = None  # or each copy would keep the one before it alive
-            recent = copy.copy(self)
+        if bits not in self._recent or not self._recent[bits].answers.same_as(answers):
+            recent = self._recent[bits] = copy.copy(self)
             recent.answers, recent._agreements = answers, self._agreements[: answers.size - self._refitted + 1]
             recent._settle()
-            self._recent = recent
-        return self._recent
+        return self._recent[bits]
 
     @cached_property
     def sample_watch(self) -> Watch:

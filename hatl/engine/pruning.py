@@ -58,10 +58,10 @@ class EstimatedPruning(Pruning):
         self.lower, self.upper, self.leading = lower, upper, expected.argmax(1)
         size, nodes = tree.n_target, np.arange(tree.root + 1)
         labelled = admissible(size[:, None], lower, upper)[nodes, self.leading]
-        score = np.where(labelled, size - lower[nodes, self.leading], size).tolist()
+        # A cluster must save a few errors to be worth showing, or the pruning would crumble into single items.
+        score = (np.where(labelled, size - lower[nodes, self.leading], size) + max(1, size[-1] / 2000)).tolist()
         for node, (left, right) in enumerate(tree.merges.tolist(), tree.n_leaves):
-            # As in HATL's first step, a node may split without a label. Rounding must not split it.
-            if score[left] + score[right] < score[node] - 0.5:
+            if score[left] + score[right] < score[node]:  # as in HATL's first step, a node may split without a label
                 score[node], self.split[node] = score[left] + score[right], True
         for node in np.flatnonzero(size == 0)[::-1]:
             self.leading[node] = self.leading[tree.parent[node]]

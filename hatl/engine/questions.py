@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import linalg
 
+from hatl.engine.correction import Correction
 from hatl.engine.pool import chunks
 from hatl.engine.posterior import Posterior
 from hatl.engine.strategy import draw_available
@@ -16,11 +17,12 @@ MAX_PENDING = 64
 class Questions:
     """Weighs a shortlist of candidates against a working set, so that the pool's size does not count."""
 
-    def __init__(self, posterior: Posterior) -> None:
-        self.posterior, self.rng = posterior, posterior.pool.rng("questions")
+    def __init__(self, posterior: Posterior, correction: Correction) -> None:
+        self.posterior, self.correction, self.rng = posterior, correction, posterior.pool.rng("questions")
         self.watch = Watch(posterior, draw_available(WORKING_SET, np.ones(posterior.pool.n_items, bool), self.rng))
         self.candidates = np.zeros(0, int)  # slots of the working set
         self.covariances = np.zeros((0, len(self.watch.items)), np.float32)  # (candidates, slots)
+        self.corrections = np.zeros((1, 1), np.float32)  # of the scores (n_classes, slots), as of the last renewal
         self.renewed_at = 0
 
     def choose(self, n: int, pending: np.ndarray, available: np.ndarray) -> np.ndarray:
@@ -44,15 +46,19 @@ class Questions:
         return n_answers / (n_answers + 4 * self.posterior.pool.n_classes)
 
     def _doubt(self, available: np.ndarray) -> np.ndarray:
-        """(slots,) falling from 1 with the lead of an item's best class over the next; 0 where it is not available."""
-        scores = self.watch.scores.T
+        """(slots,) falling with the lead of an item's best class over the next; 0 where it is not available."""
+        scores = self.watch.scores.T + self.corrections
         best = scores.max(0)
         leading = scores == best
         lead = np.where(leading.sum(0, dtype=np.int16) > 1, 0, best - (scores - np.float32(10) * leading).max(0))
         # Items are told apart by what answers can still settle. The noise only widens everyone's doubt alike.
         unsettled = self.watch.latent + 0.04 * self.posterior.noise
         deviations = np.sqrt(2 * unsettled * (self.watch.variances.mean() / unsettled.mean()) ** 0.6)
-        return np.exp(-np.minimum((1 + 0.8 * self._maturity) * lead / deviations, 20)) * available[self.watch.items]
+        doubt = np.exp(-np.minimum((1 + 0.8 * self._maturity) * lead / deviations, 20))
+        # An item unlike all that were answered may be of a class not yet met, however clear its lead.
+        unmet = np.mean(np.bincount(self.posterior.answers.labels, minlength=len(scores)) == 0)
+        doubt += np.float32(3 * unmet * max(1 - self.posterior.trust.sum(), 0)) * (unsettled / unsettled.max()) ** 2
+        return doubt * available[self.watch.items]
 
     def _by_lot(self, doubt: np.ndarray, power: float) -> np.ndarray:
         """The slots in a random order that favours the doubtful. Those that are not available come last."""
@@ -66,7 +72,9 @@ class Questions:
             n_fresh = n_spent + min(FRESH_PER_ANSWER * abs(n_answers - self.renewed_at), len(watch.items) // 3)
             fresh = np.setdiff1d(draw_available(min(n_fresh, len(watch.items)), available, self.rng), watch.items)
             watch.replace(self._by_lot(self._doubt(available), 1)[::-1][: len(fresh)], fresh)
-        doubt, features = self._doubt(available), watch.described.features
+        features = watch.described.features
+        self.corrections = np.ascontiguousarray(self.correction.at(features).T)
+        doubt = self._doubt(available)
         self.candidates = self._by_lot(doubt, 3)[: min(max(SHORTLIST, 2 * n), np.count_nonzero(doubt))]
         self.covariances = self.posterior.covariances(features[self.candidates]) @ features.T
         self.renewed_at = n_answers

@@ -125,7 +125,7 @@ def test_hundreds_of_classes():
     rng = np.random.default_rng(0)
     truth = np.arange(800) % 200
     target = 3 * rng.normal(size=(200, 16))[truth] + rng.normal(size=(800, 16)) / 3
-    assert error_after(Learner(target, range(200)), truth, 250, batch=50) < 0.18  # random picks: 0.22
+    assert error_after(Learner(target, range(200)), truth, 250, batch=50) < 0.05
 
 
 def test_a_wide_sparse_pool():
@@ -155,3 +155,13 @@ def test_a_pool_beyond_the_graph_and_the_working_set(tmp_path):
     restarted = Learner(*arguments, prepared=learner.prepared)
     restarted.teach(asked, truth[asked])
     assert (restarted.labels() == learner.labels()).all()
+
+
+def test_many_classes_that_no_graph_follows_are_told_apart_by_planes():
+    rng = np.random.default_rng(0)
+    target = rng.normal(size=(1500, 24))
+    truth = (target @ rng.normal(size=(24, 30))).argmax(1)
+    errors = {
+        name: error_after(Learner(target, range(30), strategy=name), truth, 600, 50) for name in ("auto", "margin")
+    }
+    assert errors["auto"] < errors["margin"] + 0.05  # least squares alone trails by twice that
