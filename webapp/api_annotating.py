@@ -32,6 +32,7 @@ class Goal(TypedDict):
     confidence: float
     phase: Literal["learning", "auditing", "done"]
     remaining: int | None
+    excess_skips: int
 
 
 class Status(TypedDict):

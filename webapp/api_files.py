@@ -9,6 +9,7 @@ from werkzeug import Response
 from hatl.project.preview import Preview
 
 from . import downloads, uploads
+from .access import project
 from .imports import Restoring
 from .operations import operation
 from .parsing import Shape
@@ -129,6 +130,12 @@ def backup() -> Response:
 def sheet(body: downloads.Questions) -> Response:
     """The next `n` questions as a table to fill in offline. They are held for two weeks."""
     return downloads.deliver(downloads.start_sheet(body))
+
+
+@operation(routes, "DELETE /projects/<name>/sheets")
+def cancel_sheets() -> None:
+    """Free the items on all open sheets. A sheet that still comes back is taken."""
+    project.tickets.release()
 
 
 @operation(routes, "POST /projects/<name>/sheets/filled", status=202, files=("file",))

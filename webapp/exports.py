@@ -7,6 +7,7 @@ from . import downloads
 from .access import project
 from .jobs import follow
 from .parsing import from_form
+from .responses import go_back
 
 routes = Blueprint("exports", __name__, url_prefix="/projects/<name>")
 
@@ -29,6 +30,11 @@ def log() -> Response:
 @routes.post("/sheets")
 def sheet() -> Response:
     return follow(downloads.start_sheet(from_form(downloads.Questions)))
+
+
+@routes.post("/sheets/cancel")
+def cancel_sheets() -> Response:
+    return go_back(f"Items freed: {project.tickets.release():,}. A sheet that still comes back is taken.")
 
 
 @routes.post("/backup")

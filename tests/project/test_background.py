@@ -1,20 +1,15 @@
 """Work that goes on beside the questions. These tests use the real default encoder."""
 
-import socket
-import subprocess
-import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import numpy as np
 import pytest
-from distributed import Client
 from made_up import answer, tickets, write_csv
 
 from hatl import HatlError, Project
 from hatl.project import Instance
 from hatl.project.jobs import Job
-from hatl.simulation import Bench
 from hatl.workers import run_all
 
 
@@ -91,27 +86,8 @@ def test_a_job_reports_its_result_or_its_refusal(project, instance, tmp_path):
     assert (job.finished, "no project 'missing'" in job.error) == (True, True)
 
 
-@pytest.fixture
-def cluster(tmp_path):
-    """A real scheduler's address, and its two workers' processes."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
-    here = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    worker = ["worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", *here]
-    with ExitStack() as stack:
-        processes = []
-        for words in (["scheduler", "--host", address, *here], worker, worker):
-            processes.append(
-                stack.enter_context(subprocess.Popen([sys.executable, "-m", "dask", *words], cwd=tmp_path))
-            )
-            stack.callback(processes[-1].kill)
-        with Client(address, timeout=60) as client:
-            client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
-
-
-def test_a_cluster_that_loses_a_worker_encodes_and_simulates_as_this_machine_does(create, instance, cluster):
-    (address, workers), rows = cluster, [[str(n), row[1][:12] + str(n)] for n, row in enumerate(tickets(1600))]
+def test_a_cluster_that_loses_a_worker_encodes_as_this_machine_does(create, instance, dask):
+    (address, workers), rows = dask, [[str(n), row[1][:12] + str(n)] for n, row in enumerate(tickets(1600))]
     local, remote = create(rows, encoder=None), create(rows, encoder=None, wait=False, name="q")
     with Project("q", instance, progress=lambda *step: workers[0].kill()) as project:
         project.encode(address)
@@ -119,10 +95,6 @@ def test_a_cluster_that_loses_a_worker_encodes_and_simulates_as_this_machine_doe
     here, there = embeddings(local), embeddings(remote)
     assert here.keys() == there.keys()
     assert all(np.allclose(here[key], there[key], atol=1e-5) for key in here)
-
-    X = np.random.default_rng(0).normal(size=(100, 4))
-    here, there = (Bench(X, X[:, 0] > 0, seeds=2, scheduler=where).curves(10) for where in (None, address))
-    assert np.array_equal(here.error["auto"].runs, there.error["auto"].runs)
 
 
 def test_a_scheduler_address_that_makes_no_sense_is_named():

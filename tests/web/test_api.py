@@ -138,6 +138,7 @@ def test_a_projects_whole_life_through_every_operation(api, instance):
         "filled.csv", ["hatl_ticket", "hatl_answer"], [[q["hatl_ticket"], truth[q["id"]]] for q in questions]
     )
     assert api.job(f"{at}/sheets/filled", data={"file": filled})["notes"] == ["New answers in filled.csv: 3."]
+    api("DELETE", f"{at}/sheets")
     api("DELETE", f"{at}/people?person=ana")
     ana = api("GET", f"{at}/people")["people"][1]
     assert (ana["answers"], ana["person"]["active"]) == (3, False)
