@@ -43,6 +43,7 @@ class Status(TypedDict):
     answers: int
     goal: Goal | None
     background: list[dict[str, Any]]
+    has_model: bool
     estimated_error: NotRequired[float]
     error_range: NotRequired[tuple[float, float] | None]
     certificate: NotRequired[dict[str, Any] | None]

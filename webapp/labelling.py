@@ -125,5 +125,5 @@ def _panel(position: int) -> dict[str, Any]:
     return {
         "said": _said_at(position),
         "effect": current_app.extensions["ration"].effect(position),
-        "status": project.status() if g.person.role == "owner" else None,
+        "status": project.status() if g.person.role == "owner" and project.progress()["has_model"] else None,
     }

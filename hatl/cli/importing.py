@@ -66,7 +66,7 @@ def encode(name: str, scheduler: str | None) -> None:
 
 def _later(name: str, waiting: int) -> list[str]:
     note = (
-        f"Labelling can start at once, on simpler features. The encoder will read {waiting:,} items while you label,"
+        f"Labelling can start at once. The encoder will read {waiting:,} items while you label,"
         f" or now with: hatl encode {name}"
     )
     return [note] if waiting else []

@@ -90,7 +90,7 @@ scheduler = click.option("--scheduler", metavar="tcp://HOST:PORT", help="Do the 
 wait = click.option(
     "--wait/--no-wait",
     default=None,
-    help="Whether to wait for a pretrained encoder, or let `hatl serve` finish it. By default, wait for small pools.",
+    help="Whether to wait for the features, or leave them to `hatl serve`. By default, wait for small pools.",
 )
 
 setup = together(

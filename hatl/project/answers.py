@@ -123,6 +123,8 @@ class Answers:
     def effect(self, position: int, person: Person = OWNER) -> Effect | None:
         """What one of the person's entries did to the model; None if it taught nothing."""
         with self._state.current() as state:
+            if not state.has_model:
+                return None
             entry, model = state.ledger.by_person[person.id].get(position), state.model
             # An item that others have answered too would show their answers here.
             if not entry or entry.item not in model.taught or len(state.ledger.latest(entry.item)) > 1:

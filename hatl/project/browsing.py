@@ -70,19 +70,19 @@ class Browser:
         for value, known in ((wanted.origin, ORIGINS), (wanted.mark, MARKS)):
             if value not in (None, *known):
                 raise HatlError(f"{value!r} is not one of {', '.join(known)}")
-        with self._state.current():
+        with self._state.modelled():
             candidates = self._candidates(wanted)
         candidates, found = candidates[candidates >= start], list[int]()
         for at in range(0, len(candidates), SEARCHED_AT_ONCE):
             items = self._holding(wanted.text, candidates[at : at + SEARCHED_AT_ONCE])
-            with self._state.current():  # held for one stretch at a time, so that answers get through
+            with self._state.modelled():  # held for one stretch at a time, so that answers get through
                 found += self._labelled_so(wanted, items).tolist()
             if len(found) > n:
                 break
         return self.labelled(found[:n]), found[n] if len(found) > n else None
 
     def labelled(self, numbers: list[int]) -> list[Labelled]:
-        with self._state.current() as state:
+        with self._state.modelled() as state:
             items = [item_of(state.pool, number) for number in numbers]
             now = outcome(state, np.array(numbers, int))
             marks = [state.ledger.verdict(int(state.pool.original[number])).mark for number in numbers]
@@ -93,7 +93,7 @@ class Browser:
 
     def grid(self, label: str | None = None, cluster: int | None = None, n: int = 24) -> list[Labelled]:
         """Items of one imputed class or one cluster that nobody has seen or holds, spread over it."""
-        with self._state.current() as state:
+        with self._state.modelled() as state:
             wanted = Filter(label=label, cluster=cluster)
             held = [item for (item,) in state.store.rows("SELECT item FROM tickets WHERE expires > ?", time.time())]
             seen = [item for item, verdict in state.ledger.verdicts.items() if verdict.origin or verdict.mark]
@@ -101,7 +101,7 @@ class Browser:
             items = items[(state.pool.original[items] == items) & ~np.isin(items, held + seen)]
             items, found = np.random.default_rng(state.ledger.position).permutation(items), list[int]()
         for at in range(0, len(items), SEARCHED_AT_ONCE):
-            with self._state.current():
+            with self._state.modelled():
                 found += self._labelled_so(wanted, items[at : at + SEARCHED_AT_ONCE]).tolist()
             if len(found) >= n:
                 break
@@ -109,12 +109,12 @@ class Browser:
 
     def tree(self) -> list[dict[str, Any]]:
         """The top of the tree, parents first: node, parent, n_target, n_source, in_pruning, label."""
-        with self._state.current() as state:
+        with self._state.modelled() as state:
             outline = state.model.learner.outline()
             return [branch._asdict() | {"label": state.classes.name(branch.label)} for branch in outline]
 
     def cluster(self, node: int, n_examples: int = 8) -> ClusterView:
-        with self._state.current() as state:
+        with self._state.modelled() as state:
             model, cluster = state.model, self._cluster(node)
             names = [state.classes.name(class_id) for class_id in model.blueprint.classes.ids]
             bounds = np.floor(cluster.lower + 1e-9), np.ceil(cluster.upper - 1e-9)
@@ -136,7 +136,7 @@ class Browser:
 
     def map(self) -> list[dict[str, Any]]:
         """A sample of the target and the sources on a plane: x, y, item, is_source, label, answered."""
-        with self._state.current() as state:
+        with self._state.modelled() as state:
             model = state.model
             rows, points, source_rows, source_points = model.learner.map()
             items, (source_items, source_labels, _) = model.items[rows], model.blueprint.source

@@ -64,22 +64,26 @@ def _not_for(state: State, person: Person) -> list[int]:
     return [*closed, *state.ledger.in_no_class]
 
 
+def _at_random(state: State, n: int, held: set[int]) -> list[Choice]:
+    if not n:
+        return []
+    available = np.zeros(state.pool.size, bool)
+    available[state.pool.distinct] = True
+    available[[*held, *state.ledger.lessons]] = False
+    rng = np.random.default_rng([state.blueprint.seed, state.ledger.position, len(held)])
+    return [Choice(item, "random") for item in draw_available(n, available, rng).tolist()]
+
+
 def _learn(state: State, person: Person, n: int, pending: set[int]) -> list[Choice]:
-    model, goal, choices = state.model, state.auditing.goal, []
-    untaught = (
-        state.ledger.lessons.keys() - model.taught.keys() if len(model.taught) < len(state.ledger.lessons) else ()
-    )
-    asked, excluded = model.rows(pending), model.rows([*_not_for(state, person), *untaught])
-
-    first = len(state.ledger.answered) + len(pending)
-    if goal and (n_random := sum(map(goal.asks_at_random, range(first, first + n)))):
-        available = np.ones(len(model.items), bool)
-        available[np.concatenate([asked, excluded, model.rows(model.taught)])] = False
-        drawn = draw_available(n_random, available, np.random.default_rng([model.blueprint.seed, first]))
-        choices = [Choice(item, "random") for item in model.items[drawn].tolist()]
-        asked = np.concatenate([asked, drawn])
-
-    for row in model.learner.query(n - len(choices), pending=asked, exclude=excluded).tolist():
+    closed, goal, first = _not_for(state, person), state.auditing.goal, len(state.ledger.answered) + len(pending)
+    if not state.has_model:
+        return _at_random(state, n, {*pending, *closed})
+    n_random = sum(map(goal.asks_at_random, range(first, first + n))) if goal else 0
+    choices, model = _at_random(state, n_random, {*pending, *closed}), state.model
+    if len(model.taught) < len(state.ledger.lessons):  # answers in a class that is newer than the model
+        closed += state.ledger.lessons.keys() - model.taught.keys()
+    asked = model.rows([*pending, *(choice.item for choice in choices)])
+    for row in model.learner.query(n - len(choices), pending=asked, exclude=model.rows(closed)).tolist():
         node = model.learner.drawn_from(row)
         choices.append(Choice(int(model.items[row]), "engine", node, None if node is None else model.blueprint.tree))
     return choices

@@ -103,4 +103,4 @@ def fill_store(
         for name, description in setup.descriptions.items():
             edit_class(store, name, None, description)
         import_all(store, targets, labelled, setup.class_map, progress)
-        store.revise(recipe=features.plan(Pool(store).all_fields(), setup.encoder).to_json())
+        store.revise(recipe=features.plan(Pool(store).sample_fields(), setup.encoder).to_json())

@@ -161,6 +161,15 @@ class Pool:
     def all_fields(self) -> list[Field]:
         return [_joined(parts) for parts in zip(*map(self.fields, self.batches), strict=True)]
 
+    def sample_fields(self) -> list[Field]:
+        """Short runs of items from all over each file, so that a small source counts beside a large target."""
+        runs = [
+            self.fields(batch, range(start, min(start + 20, batch.stop)))
+            for batch in self.batches
+            for start in range(batch.start, batch.stop, max(20, batch.size // 40))
+        ]
+        return [_joined(parts) for parts in zip(*runs, strict=True)]
+
 
 class _Attachments(Sequence[bytes]):
     """Images, sounds or vectors, fetched only when they are wanted."""

@@ -70,7 +70,8 @@ class Project:
         """Make a project, or leave nothing behind. `columns` are the fields of `hatl.files.ReadOptions`.
 
         `class_map` maps the sources' labels to classes, or to "" to drop them.
-        `wait` says whether to wait for a pretrained encoder; by default only for a small pool.
+        `wait` says whether to wait for the features and the model; by default, unless a pretrained encoder has
+        many items to read.
         """
         folder = folders.free_folder(name, instance)
         setup = creating.Setup.checked(
@@ -130,7 +131,7 @@ class Project:
 
     def status(self) -> dict[str, Any]:
         """As `hatl status --json`."""
-        with self._state.current() as state:
+        with self._state.modelled() as state:
             return status_of(state)
 
     def progress(self) -> dict[str, Any]:

@@ -65,7 +65,7 @@ class Review:
 
     def queue(self, n: int = 50) -> list[Case]:
         """Up to `n` cases of each reason. `Answers.decide` closes one."""
-        with self._state.current() as state:
+        with self._state.modelled() as state:
             verdicts, model, names = state.ledger.verdicts, state.model, People(state.store).names()
             split = sorted((item for item in verdicts if verdicts[item].split), key=lambda i: not verdicts[i].disputed)
             flagged = [item for item, verdict in verdicts.items() if verdict.flags and not verdict.split]
@@ -90,7 +90,7 @@ class Review:
 
     def rechecks(self, label: str, n: int = 20) -> list[Case]:
         """The answers from before a class was added that most likely belong to it."""
-        with self._state.current() as state:
+        with self._state.modelled() as state:
             new, ledger, model = state.classes.get(label), state.ledger, state.model
             earlier = [
                 item

@@ -74,6 +74,20 @@ class State:
         return Blueprint(vectors, self.classes, self.settings["strategy"], self.settings["seed"])
 
     @property
+    def has_model(self) -> bool:
+        """False while a server's first model is being prepared. Questions need not wait for it."""
+        return bool(self._model) or not self._serving or self.blueprint.is_prepared()
+
+    @contextmanager
+    def modelled(self) -> Iterator["State"]:
+        """Hold the state once it has a model. Waiting for the first one holds up nobody else."""
+        self.refresh()
+        if not self._model and (job := self.jobs.get("rebuild")):
+            job.wait()
+        with self.current():
+            yield self
+
+    @property
     def model(self) -> Model:
         """The model, taught every answer. A server goes on with its old one while the next is prepared."""
         model = self._model if self._model and self._serving else self._own_model()
@@ -88,7 +102,7 @@ class State:
     @property
     def is_settled(self) -> bool:
         """Whether the model has all items and classes, and its final features."""
-        return self.model.blueprint.key == self.blueprint_on(self.vectors).key
+        return self.has_model and self.model.blueprint.key == self.blueprint_on(self.vectors).key
 
     def encode(self, scheduler: str | None = None) -> None:
         """Finish the pretrained encoder's work, prepare the model on it, and tell other processes."""
@@ -112,11 +126,15 @@ class State:
                     return
 
     def prepare(self, wait: bool | None = None, scheduler: str | None = None) -> None:
-        """Fill the caches that the first question needs."""
+        """Encode the items and set up the model, unless that is better left to the server."""
         with self.current():
             waiting = self.vectors.waiting()
         if wait or (wait is None and (scheduler or waiting <= ENCODED_AT_ONCE)):
             self.encode(scheduler)
+            self.fill_caches()
+
+    def fill_caches(self) -> None:
+        """Set up the model on the best features that are ready, and drop what earlier models needed."""
         with self.current():
             blueprint, final = self.blueprint, self.blueprint_on(self.vectors)
         blueprint.prepare(self.progress)
@@ -147,9 +165,10 @@ class State:
         running = {name for name, job in self.jobs.items() if not job.finished}
         if self.blueprint.vectors is not self.vectors and "encode" not in running:
             self.jobs["encode"] = Job("Encoding items", _encode, self.folder, then=self._after)
-        if self._model and self._model.blueprint.key != self.blueprint.key and "rebuild" not in running:
+        outdated = self._model.blueprint.key != self.blueprint.key if self._model else not self.blueprint.is_prepared()
+        if outdated and "rebuild" not in running:
             after = partial(self._after, awaited=self.blueprint.key)
-            self.jobs["rebuild"] = Job("Rebuilding the model", _prepare, self.folder, then=after)
+            self.jobs["rebuild"] = Job("Preparing the model", _prepare, self.folder, then=after)
 
     def _after(self, job: Job, awaited: str = "") -> None:
         """Take up the model that a job prepared; if the project has changed again, start over."""
@@ -179,4 +198,6 @@ def _encode(folder: Path, progress: Progress) -> None:
 
 
 def _prepare(folder: Path, progress: Progress) -> None:
-    State(folder, progress).prepare()
+    state = State(folder, progress)
+    state.prepare()
+    state.fill_caches()

@@ -32,6 +32,7 @@ def progress_of(state: State) -> dict[str, Any]:
         "answers": answers,
         "goal": goal,
         "background": background,
+        "has_model": state.has_model,
     }
 
 

@@ -11,6 +11,8 @@ PLANNED_ON = 4000
 def keep_up(state: State) -> None:
     """Between two questions, where that is possible, so that nobody waits for it."""
     n_answers = len(state.ledger.answered)
+    if not state.has_model:
+        return
     if n_answers % max(5, 2 ** (n_answers.bit_length() - 5)) == 0:  # the curve's points thin out as they grow
         state.soon(_note_estimate)
     if state.auditing.is_due(n_answers):

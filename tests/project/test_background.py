@@ -26,9 +26,10 @@ def embeddings(project):
 
 
 def test_labelling_starts_before_the_encoder_and_ends_with_it(create, instance, truth, exported):
-    assert create(encoder=None, wait=False).status()["waiting_for_encoder"] == 150
+    assert create(encoder=None, wait=False).waiting_for_encoder() == 150
     with closing(Instance(instance)) as server:
         project = server.project("p")
+        assert not project.progress()["has_model"]
         asked = answer(project, truth, 12)
         status = settled(project)
         assert (status["waiting_for_encoder"], status["background"], status["answers"]) == (0, [], 12)

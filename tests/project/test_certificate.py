@@ -138,13 +138,14 @@ def test_a_bulk_label_that_is_set_aside_in_an_audit_is_not_asked_again(project, 
     assert certificate(project)
 
 
-def test_a_strict_goal_is_reached_from_bulk_labels_even_if_many_are_wrong(project, exported):
-    project.answers.give_in_bulk(dict.fromkeys(range(len(ROWS)), "bug"))
+def test_a_strict_goal_is_reached_from_bulk_labels_even_if_many_are_wrong(create, exported):
+    project = create(ROWS[:100], name="hasty")
+    project.answers.give_in_bulk(dict.fromkeys(range(100), "bug"))
     project.set_goal(0.01)
     answer(project, TRUTH, 500)
     wrong = sum(row["hatl_label"] != TRUTH[item_id] for item_id, row in exported(project).items())
     assert certificate(project)["bound"] <= 0.01
-    assert wrong <= 5
+    assert wrong <= 1
 
 
 def test_a_pool_that_runs_out_is_certified_at_once(create):

@@ -114,6 +114,7 @@ def test_a_projects_whole_life_through_every_operation(api, instance):
     assert api("GET", f"{at}/classes")["classes"]["crash"] == "It stops."
     api("POST", f"{at}/classes/merge", json={"label": "crash", "into": "bug"})
 
+    assert api("GET", at)["has_model"]
     ticket = api("POST", f"{at}/tickets")["tickets"][0]
     api("POST", f"{at}/tickets/renew")
     for _ in range(30):
