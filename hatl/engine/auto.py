@@ -81,5 +81,13 @@ class Auto:
             guesses[rows] = answers.labels[places, None] == np.arange(scores.shape[1])
             mixture = fit_mixture(points, moments, guesses, shrinkage=0.4).tempered(0.7)
             support = weight * mixture.probabilities(points)
-        self._opinion = SecondOpinion(posterior, mixture, weight, support)
+        merit = self._merit(posterior, mixture, weight)
+        self._opinion = SecondOpinion(posterior, mixture, merit * weight, merit * support)
         return self._opinion
+
+    def _merit(self, posterior: Posterior, mixture: Mixture, weight: float) -> float:
+        """1, falling to 0 if the mixture spoils more held-out answers than it mends, as where a class is two clouds."""
+        answers, (scores, _) = posterior.calibrating
+        support = weight * mixture.probabilities(self._points(posterior.likeness.describe(answers.items).features))
+        gains = ((scores + support).argmax(1) == answers.labels).astype(int) - (scores.argmax(1) == answers.labels)
+        return float(np.clip(1 + gains.sum() / np.sqrt(np.abs(gains).sum() + 4), 0, 1))

@@ -1,6 +1,6 @@
 """A linear correction of the posterior's scores, fitted as a classifier rather than by least squares.
 
-Under least squares, many classes mask each other along the linear features. Under the softmax loss they do not.
+Under least squares, classes mask each other along the linear features. Under the softmax loss they do not.
 """
 
 import numpy as np
@@ -9,8 +9,7 @@ from scipy.optimize import minimize
 from hatl.engine.mixture import softmax
 from hatl.engine.posterior import Posterior
 
-MIN_CLASSES = 16  # fewer gain nothing
-MIN_ANSWERS, MAX_ANSWERS = 64, 4096
+MAX_ANSWERS = 4096
 
 
 class Correction:
@@ -21,7 +20,7 @@ class Correction:
     def at(self, features: np.ndarray) -> np.ndarray:
         """What to add to the scores (n, n_classes) of items with these features."""
         n_classes, d = self.posterior.pool.n_classes, self.posterior.likeness.n_linear
-        if n_classes < MIN_CLASSES or self.posterior.answers.size < MIN_ANSWERS:
+        if self.posterior.answers.size < (64 if n_classes >= 16 else 512):  # few classes gain only on long runs
             return np.zeros((1, 1), np.float32)
         posterior = self.posterior.recent(bits=3)
         if self._fitted is None or self._fitted[0] is not posterior:

@@ -19,6 +19,7 @@ from hatl.engine.pruning import Pruning
 from hatl.engine.space import Space
 from hatl.engine.strategies import STRATEGIES
 from hatl.engine.strategy import NO_NODE, Answers, Strategy, StrategyFactory
+from hatl.engine.threads import one_thread
 from hatl.engine.tree import Tree
 from hatl.errors import HatlError
 
@@ -177,6 +178,7 @@ class Learner:
         """The top of the tree, parents first."""
         return clusters.outline(self._pruning, self.classes, max_nodes)
 
+    @one_thread
     def effect(self, item: int) -> Effect:
         """What the standing answer on `item` did."""
         rows = self._rows(item)

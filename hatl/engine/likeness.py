@@ -43,8 +43,12 @@ class Likeness:
         graphs = np.clip((n_classes / 10) ** 0.5, 0.55, 3) * np.array([1, 0.5, 1, 0.5])
         shapes = np.r_[2, 0.7, 1, graphs]
         groupings = np.full(len(self.groupers), 0.25 / max(len(self.groupers), 1))
-        # Views that agree with each other, and tell items well apart, leave little to correct.
-        to_correct = max(3 * opinions.dispute, 1.3 - 2.4 * opinions.strength(trust), 0.11 * n_classes**0.5)
+        # The views leave much to correct if they disagree, if they hardly tell items apart, or if they are unsure
+        # and come from afar.
+        strength = opinions.strength(trust)
+        to_correct = max(
+            3 * opinions.dispute, 1.3 - 2.4 * strength, 1.6 * opinions.shift * (1 - strength), 0.11 * n_classes**0.5
+        )
         kernels = min(to_correct, 1) * np.r_[0.7 * shapes / shapes.sum(), 0.1, groupings]
         return np.r_[kernels, 0.13 + 0.4 / n_classes] / n_classes
 

@@ -25,6 +25,7 @@ class Opinions:
         self.adviser, self.grouper = np.array(parts["adviser"]), np.array(parts["grouper"])
         self.prior = TrustPrior(np.array(parts["first_trust"]), self.adviser)
         self.dispute = float(parts["dispute"])  # how often two views differ; 1 without views
+        self.shift = float(parts["shift"])  # how far from the target the views were learnt
         self._products, self._slopes, self._rest = parts["products"], parts["slopes"], parts["rest"]
 
     def at(self, items: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +74,7 @@ class Opinions:
             "adviser": np.array(advisers, int),
             "first_trust": shares,
             "grouper": np.array(groupers, int),
+            "shift": shares @ np.r_[space.source_shifts, np.zeros(len(space.pool.opinions))][advisers],
             "dispute": np.array(dispute),
             "products": inner_products(stacked - stacked.mean(0)) / (len(points) * (1 - 1 / n_classes)),
             "slopes": slopes,

@@ -10,7 +10,7 @@ from hatl.engine.strategy import draw_available
 from hatl.engine.watch import Watch, subtract_products
 
 WORKING_SET, SHORTLIST = 3072, 384
-FRESH_PER_ANSWER = 16  # items of a larger pool that enter the working set
+FRESH_PER_ANSWER = 12  # items of a larger pool that enter the working set
 MAX_PENDING = 64
 
 
@@ -28,7 +28,7 @@ class Questions:
     def choose(self, n: int, pending: np.ndarray, available: np.ndarray) -> np.ndarray:
         watch, n_answers = self.watch, self.posterior.answers.size
         moves = watch.catch_up()
-        stale = n_answers + n - self.renewed_at > min(max(n_answers // 5, 4), 64)
+        stale = n_answers + n - self.renewed_at > min(max(n_answers // 5, 4), 80)
         if moves is None or stale or 2 * available[watch.items[self.candidates]].sum() <= len(self.candidates):
             self._renew(n, available)
         else:
@@ -48,16 +48,13 @@ class Questions:
     def _doubt(self, available: np.ndarray) -> np.ndarray:
         """(slots,) falling with the lead of an item's best class over the next; 0 where it is not available."""
         scores = self.watch.scores.T + self.corrections
-        best = scores.max(0)
-        leading = scores == best
-        lead = np.where(leading.sum(0, dtype=np.int16) > 1, 0, best - (scores - np.float32(10) * leading).max(0))
         # Items are told apart by what answers can still settle. The noise only widens everyone's doubt alike.
         unsettled = self.watch.latent + 0.04 * self.posterior.noise
         deviations = np.sqrt(2 * unsettled * (self.watch.variances.mean() / unsettled.mean()) ** 0.6)
-        doubt = np.exp(-np.minimum((1 + 0.8 * self._maturity) * lead / deviations, 20))
+        doubt = np.exp(-np.minimum((1 + 0.8 * self._maturity) * _lead(scores) / deviations, 20))
         # An item unlike all that were answered may be of a class not yet met, however clear its lead.
         unmet = np.mean(np.bincount(self.posterior.answers.labels, minlength=len(scores)) == 0)
-        doubt += np.float32(3 * unmet * max(1 - self.posterior.trust.sum(), 0)) * (unsettled / unsettled.max()) ** 2
+        doubt += np.float32(10 * unmet * max(1 - self.posterior.trust.sum(), 0)) * (unsettled / unsettled.max()) ** 4
         return doubt * available[self.watch.items]
 
     def _by_lot(self, doubt: np.ndarray, power: float) -> np.ndarray:
@@ -70,7 +67,7 @@ class Questions:
         if len(watch.items) < len(available):
             n_spent = int(np.sum(~available[watch.items]))
             n_fresh = n_spent + min(FRESH_PER_ANSWER * abs(n_answers - self.renewed_at), len(watch.items) // 3)
-            fresh = np.setdiff1d(draw_available(min(n_fresh, len(watch.items)), available, self.rng), watch.items)
+            fresh = np.setdiff1d(self._scout(min(n_fresh, len(watch.items)), available), watch.items)
             watch.replace(self._by_lot(self._doubt(available), 1)[::-1][: len(fresh)], fresh)
         features = watch.described.features
         self.corrections = np.ascontiguousarray(self.correction.at(features).T)
@@ -78,6 +75,20 @@ class Questions:
         self.candidates = self._by_lot(doubt, 3)[: min(max(SHORTLIST, 2 * n), np.count_nonzero(doubt))]
         self.covariances = self.posterior.covariances(features[self.candidates]) @ features.T
         self.renewed_at = n_answers
+
+    def _scout(self, n: int, available: np.ndarray) -> np.ndarray:
+        """Up to `n` items of the pool. Half are the closest calls among many, by a quick linear copy of the scores."""
+        posterior, watch = self.posterior, self.watch
+        drawn = draw_available(n * int(np.clip(2048 // posterior.pool.X.shape[1], 1, 16)), available, self.rng)
+        if len(drawn) <= n or self._maturity < 0.5:  # while the aim is to cover the pool, a uniform draw serves best
+            return drawn[:n]
+        points, scores = posterior.space.points(watch.items), watch.scores + self.corrections.T
+        centred = points - points.mean(0)
+        slopes = np.linalg.solve(centred.T @ centred + np.eye(points.shape[1], dtype=np.float32), centred.T @ scores)
+        offsets = scores.mean(0) - points.mean(0) @ slopes
+        others = drawn[n // 2 :]
+        leads = [_lead((posterior.space.points(others[part]) @ slopes + offsets).T) for part in chunks(len(others))]
+        return np.r_[drawn[: n // 2], others[np.argsort(np.concatenate(leads))[: n - n // 2]]]
 
     def _pick(self, n: int, pending: np.ndarray, doubt: np.ndarray) -> np.ndarray:
         """Up to `n` slots, greedily: each counts as asked for the next, as the pending items do for all."""
@@ -107,3 +118,11 @@ class Questions:
         root = np.linalg.cholesky(covariances @ features.T + self.posterior.noise * np.eye(len(pending)))
         directions = linalg.solve_triangular(root, covariances, lower=True).astype(np.float32)
         return directions @ self.watch.described.features.T
+
+
+def _lead(scores: np.ndarray) -> np.ndarray:
+    """(n,) the best of each column of `scores` (n_classes, n), less the next best. Sorting would be much slower."""
+    scores = np.ascontiguousarray(scores)
+    best = scores.max(0)
+    leading = scores == best
+    return np.where(leading.sum(0, dtype=np.int16) > 1, 0, best - (scores - np.float32(10) * leading).max(0))

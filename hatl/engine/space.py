@@ -58,6 +58,11 @@ class Space:
         """The rows of each source."""
         return [np.flatnonzero(self.pool.source_of == source) for source in range(self.pool.n_sources)]
 
+    @property
+    def source_shifts(self) -> np.ndarray:
+        """(n_sources,) the squared distance of each source's mean from the target's."""
+        return squared_norms(self._source_frames[0])
+
     @cached_property
     def _source_frames(self) -> tuple[np.ndarray, np.ndarray]:
         centres = np.zeros((len(self.sources), len(self._centre)), np.float32)
