@@ -106,7 +106,7 @@ def fit(moments: list[Moment]) -> Constants:
             error = 1 - calibration.probabilities(calibration.calibrate(evidence), evidence.unanswered).max(1).mean()
             miss = np.arcsin(error**0.5) - np.arcsin(wrong.mean() ** 0.5)
             misses.append(abs(miss) / calibration.error_slack(evidence.n_answers, 1))
-    return calibration.FITTED._replace(error_doubt=round(float(np.quantile(misses, 0.9)), 2))
+    return calibration.FITTED._replace(error_doubt=round(float(np.quantile(misses, 0.9)), 3))
 
 
 def measures(learner: Learner, truth: np.ndarray) -> dict[str, float]:
@@ -151,7 +151,7 @@ def main() -> None:
                 for mark, learner in course(task, asking, CHECKED_AT, seed):
                     results[f"{asking}, {mark} answers"].append(row := measures(learner, task.truth))
                     if mark == 160:
-                        results[f"at 160: {task.name}"].append(row)
+                        results[f"160: {task.name}"].append(row)
     print(f"{'all in %':26}", *next(iter(results.values()))[0], sep="  ")
     for name in sorted(results, key=lambda name: name[:4]):
         show(name[:26], results[name])

@@ -153,7 +153,8 @@ def answers(tasks: list[Task], seeds: int) -> None:
     max_error, share, *ratios = np.transpose(rows)
     groups = {f"at {goal.max_error:.0%}": max_error == goal.max_error for goal in GOALS}
     for name, group in (groups | {"all": share > 0, "within a third of the pool": share <= 1 / 3}).items():
-        print(f"{name} ({group.sum()} cases), our share of theirs:", *(f"{gmean(each[group]):.2f}" for each in ratios))
+        means = [f"{gmean(each[group]):.2f}" for each in ratios if group.any()]
+        print(f"{name} ({group.sum()} cases), our share of theirs:", *means)
 
 
 def main() -> None:

@@ -25,7 +25,9 @@ class Constants(NamedTuple):
     error_doubt: float
 
 
-FITTED = Constants(clue_weights=(1.82, -0.1, -0.28, 0.64), item_weights=(-0.36, -0.98), gap_power=1.23, error_doubt=0.3)
+FITTED = Constants(
+    clue_weights=(1.53, -0.28, -0.2, 0.52), item_weights=(-0.32, -0.62), gap_power=1.06, error_doubt=0.096
+)
 
 
 class Belief(NamedTuple):
@@ -84,7 +86,7 @@ def probabilities(calibration: Calibration, belief: Belief) -> np.ndarray:
 
 def error_slack(n_answers: int, doubt: float) -> float:
     """Half the width of the error's range, on the scale of arcsin(sqrt(error)), which suits small and large errors."""
-    return doubt * (1 + n_answers) ** -0.2
+    return doubt * (1 + 30 / n_answers) ** 0.5
 
 
 def error_range(calibration: Calibration, error: float, n_unanswered: int) -> tuple[float, float] | None:
