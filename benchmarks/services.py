@@ -82,7 +82,7 @@ class Service:
     scheme = "Bearer"
 
     def __init__(self, folder: Path, environment: Path = Path(sys.prefix)) -> None:
-        self.folder, self.programs, self.process = folder, environment / "bin", None
+        self.folder, self.programs, self.process = folder, environment.absolute() / "bin", None
         folder.mkdir(exist_ok=True)
 
     def client(self) -> Client:
@@ -93,7 +93,9 @@ class Service:
         words = [str(word).replace("PORT", str(self.port)) for word in command]
         environment = os.environ | {name: str(value) for name, value in variables.items()}
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(words, env=environment, stdout=log, stderr=log, start_new_session=True)
+            self.process = subprocess.Popen(
+                words, cwd=self.folder, env=environment, stdout=log, stderr=log, start_new_session=True
+            )
         self.http, deadline = self.client(), time.monotonic() + 600
         while time.monotonic() < deadline and self.process.poll() is None:
             with suppress(ConnectionError):
