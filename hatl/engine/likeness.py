@@ -41,16 +41,19 @@ class Likeness:
         n_classes, opinions = self.space.pool.n_classes, self.opinions
         # Many classes tend to be clusters. Two tend to be the sides of a plane, and to overlap more.
         graphs = np.clip((n_classes / 10) ** 0.5, 0.55, 3) * np.array([1, 0.5, 1, 0.5])
-        shapes = np.r_[2, 0.7, 1, graphs]
-        groupings = np.full(len(self.groupers), 0.25 / max(len(self.groupers), 1))
+        shapes = np.r_[2, 0.4, 1.8, graphs]
+        groupings = np.full(len(self.groupers), 0.15 / max(len(self.groupers), 1))
         # The views leave much to correct if they disagree, if they hardly tell items apart, or if they are unsure
         # and come from afar.
         strength = opinions.strength(trust)
         to_correct = max(
             3 * opinions.dispute, 1.3 - 2.4 * strength, 1.6 * opinions.shift * (1 - strength), 0.11 * n_classes**0.5
         )
-        kernels = min(to_correct, 1) * np.r_[0.7 * shapes / shapes.sum(), 0.1, groupings]
-        return np.r_[kernels, 0.13 + 0.4 / n_classes] / n_classes
+        to_correct = min(to_correct, 1)
+        kernels = to_correct * np.r_[0.7 * shapes / shapes.sum(), 0.1, groupings]
+        # The better the views, the closer to a border the first questions lie, and the noisier their answers.
+        noise = 0.13 + (1.6 - 1.2 * to_correct) / n_classes
+        return np.r_[kernels, noise] / n_classes
 
     def describe(self, items: np.ndarray) -> Described:
         points, parts = self.space.points(items), self._parts

@@ -164,4 +164,4 @@ def test_many_classes_that_no_graph_follows_are_told_apart_by_planes():
     errors = {
         name: error_after(Learner(target, range(30), strategy=name), truth, 600, 50) for name in ("auto", "margin")
     }
-    assert errors["auto"] < errors["margin"] + 0.05  # least squares alone trails by twice that
+    assert errors["auto"] < errors["margin"] + 0.05  # least squares alone trails by 0.2
