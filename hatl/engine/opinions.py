@@ -34,9 +34,8 @@ class Opinions:
         values = points @ self._slopes + self.space.carry(self._rest, items)
         views = values[:, : n_views * pool.n_classes].reshape(len(items), n_views, pool.n_classes)
         for number, opinion in enumerate(pool.opinions):  # a given opinion's first view is known for every item
-            views[:, np.searchsorted(self.adviser, pool.n_sources + number)] = (
-                _normalised(opinion[items]) - 1 / pool.n_classes
-            )
+            first = np.searchsorted(self.adviser, pool.n_sources + number)
+            views[:, first] = _normalised(opinion[items]) - 1 / pool.n_classes
         return views, values[:, n_views * pool.n_classes :]
 
     def views(self, items: np.ndarray) -> np.ndarray:

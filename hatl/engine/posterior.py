@@ -62,7 +62,7 @@ class Posterior:
             self._refit(answers.select(slice(start)))
         elif known < self.answers.size:
             del self._agreements[known - start + 1 :]
-            self.epoch += 1
+            self._break()
         for place in range(start + len(self._agreements) - 1, answers.size):
             self._step(answers.select(slice(place, place + 1)))
         self.answers = answers
@@ -87,14 +87,19 @@ class Posterior:
             features, channels, left_over = self._moments.condense(answers, scale)
         (rank, n_features), width = features.shape, channels.shape[1] * channels.shape[2]
         root = np.linalg.cholesky(features @ features.T + self.noise * np.eye(rank))
-        solved = linalg.solve_triangular(
-            root, np.c_[features * scale, channels.reshape(rank, width)], lower=True, check_finite=False
-        )
+        side_by_side = np.c_[features * scale, channels.reshape(rank, width)]
+        solved = linalg.solve_triangular(root, side_by_side, lower=True, check_finite=False)
         self._directions = np.empty((rank + REFIT_GAP, n_features), np.float32)
         self._surprises = np.empty((rank + REFIT_GAP, width), np.float32)
         self._directions[:rank], self._surprises[:rank] = solved[:, :n_features], solved[:, n_features:]
         self._agreements = [inner_products(solved[:, n_features:].reshape(channels.shape)) + left_over / self.noise]
-        self._refitted, self._refit_rank, self.epoch = answers.size, rank, self.epoch + 1
+        self._refitted, self._refit_rank = answers.size, rank
+        self._break()
+
+    def _break(self) -> None:
+        """Rows are about to be replaced, so nothing that was derived from them may be built on."""
+        self.epoch += 1
+        self._recent.clear()
 
     def _remix(self, answers: Answers) -> None:
         if answers.same_as(self._mixed):
@@ -114,9 +119,8 @@ class Posterior:
         deviation = (max(float(direction @ feature), 0) + self.noise) ** 0.5
         self._directions[rank] = direction / deviation
         self._surprises[rank] = (channels.ravel() - explained @ self._surprises[:rank]) / deviation
-        self._agreements.append(
-            self._agreements[-1] + inner_products(self._surprises[rank].reshape(1, *channels.shape))
-        )
+        surprise = self._surprises[rank].reshape(1, *channels.shape)
+        self._agreements.append(self._agreements[-1] + inner_products(surprise))
 
     @property
     def _rank(self) -> int:
@@ -126,9 +130,7 @@ class Posterior:
         self.directions, self.surprises = self._directions[: self._rank], self._surprises[: self._rank]
         self.agreement = self._agreements[-1]
         self.trust = self.opinions.prior.fit(self.agreement).astype(np.float32)
-        self.blend = np.concatenate(
-            [np.ones(1, np.float32), -self.trust]
-        )  # of the channels, leaving what the views miss
+        self.blend = np.concatenate([[1], -self.trust], dtype=np.float32)  # of the channels: what the views miss
         for outdated in ("_weights", "calibrating"):
             self.__dict__.pop(outdated, None)
 
@@ -154,10 +156,8 @@ class Posterior:
 
     def held_out(self, places: np.ndarray) -> Belief:
         """Of the answers at `places`, each as if it had not been given."""
-        (scores, variances), targets = (
-            self.belief(self.answers.items[places]),
-            self._targets(self.answers.labels[places]),
-        )
+        scores, variances = self.belief(self.answers.items[places])
+        targets = self._targets(self.answers.labels[places])
         kept = np.maximum(2 - variances / self.noise, 1e-3)
         return Belief(targets - (targets - scores) / kept[:, None], self.noise / kept)
 

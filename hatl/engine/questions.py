@@ -33,11 +33,31 @@ class Questions:
             self._renew(n, available)
         else:
             subtract_products(self.covariances, moves[:, self.candidates], moves)
-        chosen = watch.items[self._pick(n, pending[:MAX_PENDING], self._doubt(available))]
+        probes, doubt = self._probes(pending[:MAX_PENDING], available)[:n], self._doubt(available)
+        doubt[probes] = 0
+        chosen = watch.items[np.r_[probes, self._pick(n - len(probes), pending[:MAX_PENDING], doubt)]]
         if len(chosen) < n:  # a batch beyond the working set
             others = draw_available(n + len(chosen), available, self.rng)
             chosen = np.r_[chosen, others[~np.isin(others, chosen)]][:n]
         return chosen
+
+    def _probes(self, pending: np.ndarray, available: np.ndarray) -> np.ndarray:
+        """Slots that the views are sure of, until they have been right on two such items or tried on six.
+
+        Two classes that a source has swapped keep their border, so doubtful items would never show the fault.
+        """
+        answers, opinions = self.posterior.answers, self.posterior.opinions
+        if self.posterior.pool.n_classes > 2 or answers.size > 64 or not len(opinions.adviser):
+            return np.zeros(0, int)
+        leaning = self.watch.described.views[:, :, 1] @ opinions.prior.first
+        asked = opinions.views(np.r_[answers.items, pending])[:, :, 1] @ opinions.prior.first
+        bar = max(np.median(np.abs(leaning)), 0.01)
+        sure = np.abs(asked) > bar
+        n_wrong = np.sum(sure[: answers.size] & ((asked[: answers.size] > 0) != answers.labels))
+        wanted = min(2 + 3 * n_wrong, 6) - sure.sum()
+        return self.rng.permutation(np.flatnonzero((np.abs(leaning) > bar) & available[self.watch.items]))[
+            : max(wanted, 0)
+        ]
 
     @property
     def _maturity(self) -> float:

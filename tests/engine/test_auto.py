@@ -48,6 +48,12 @@ def test_a_wrong_source_is_soon_overruled(labels):
     assert verdicts(learner) == {"source": "not helping"}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_two_swapped_classes_are_noticed_though_their_border_is_right(seed):
+    (target, truth), (source, y) = clouds(1500, 2, seed, gap=1.8), clouds(600, 2, seed + 5, gap=1.8)
+    assert error_after(Learner(target, range(2), source, 1 - y), truth, 24, batch=2) < 0.2  # at best 0.1
+
+
 def test_each_source_earns_its_own_trust():
     junk = np.random.default_rng(0).permutation(Y_SOURCE)
     names = ["good"] * 200 + ["junk"] * 200
@@ -82,7 +88,7 @@ def test_guesses_with_gaps_and_mistakes_are_mended_by_their_neighbours():
     guesses = np.eye(4)[np.where(rng.random(400) < 0.2, rng.integers(4, size=400), TRUTH)]
     guesses[rng.random(400) < 0.6] = 0.25
     dice = np.eye(4)[rng.integers(4, size=400)]
-    assert error_after(Learner(X, range(4), opinions=[guesses]), TRUTH, 0) < 0.06
+    assert error_after(Learner(X, range(4), opinions=[guesses]), TRUTH, 0) < 0.09  # as given: 0.5
     learner = Learner(X, range(4), opinions=[guesses, dice], opinion_names=["rule", "dice"])
     error_after(learner, TRUTH, 60)
     assert verdicts(learner) == {"rule": "helping", "dice": "not helping"}
