@@ -75,7 +75,10 @@ def moments(tasks: list[Task]) -> Iterator[Moment]:
 
 
 def fit(moments: list[Moment]) -> Constants:
-    """The sharpness that best foretells which labels are wrong, and then the range that covers 90% of the errors."""
+    """The sharpness that best foretells which labels are wrong, and then the range of the error.
+
+    The range covers 95% of these moments, so that it covers about 90% on new data.
+    """
     rng, parts = np.random.default_rng(0), []
     for _, evidence, wrong in moments:
         rows = rng.permutation(len(wrong))[:FITTED_ITEMS]
@@ -106,7 +109,7 @@ def fit(moments: list[Moment]) -> Constants:
             error = 1 - calibration.probabilities(calibration.calibrate(evidence), evidence.unanswered).max(1).mean()
             miss = np.arcsin(error**0.5) - np.arcsin(wrong.mean() ** 0.5)
             misses.append(abs(miss) / calibration.error_slack(evidence.n_answers, 1))
-    return calibration.FITTED._replace(error_doubt=round(float(np.quantile(misses, 0.9)), 3))
+    return calibration.FITTED._replace(error_doubt=round(float(np.quantile(misses, 0.95)), 3))
 
 
 def measures(learner: Learner, truth: np.ndarray) -> dict[str, float]:

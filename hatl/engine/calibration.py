@@ -26,7 +26,7 @@ class Constants(NamedTuple):
 
 
 FITTED = Constants(
-    clue_weights=(1.53, -0.28, -0.2, 0.52), item_weights=(-0.32, -0.62), gap_power=1.06, error_doubt=0.096
+    clue_weights=(1.55, -0.41, -0.15, 0.55), item_weights=(-0.34, -0.64), gap_power=1.05, error_doubt=0.119
 )
 
 
