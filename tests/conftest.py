@@ -1,9 +1,13 @@
 import json
+import os
 import subprocess
 import sys
 import time
 
 import pytest
+
+# The tests run side by side, and their small matrices gain nothing from more threads.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture
