@@ -29,6 +29,7 @@ class Likeness:
 
     def __init__(self, space: Space, opinions: Opinions) -> None:
         self.space, self.opinions = space, opinions
+        self._last: tuple[np.ndarray, Described] | None = None
         self._parts = space.pool.prepare("likeness", self._fit)
         self.n_linear = len(self._parts["axes"])  # the first features are the points themselves, rotated
         self.groupers = np.unique(opinions.grouper)
@@ -56,6 +57,14 @@ class Likeness:
         return np.r_[kernels, noise] / n_classes
 
     def describe(self, items: np.ndarray) -> Described:
+        """Read-only. The last result is kept, since the same items' labels and confidences are wanted in turn."""
+        if self._last is None or not np.array_equal(items, self._last[0]):
+            self._last = items.copy(), self._describe(items)
+            for array in self._last[1]:
+                array.flags.writeable = False
+        return self._last[1]
+
+    def _describe(self, items: np.ndarray) -> Described:
         points, parts = self.space.points(items), self._parts
         bumps = (bump(points, parts["landmarks"]) - parts["bump_centre"]) @ parts["bump_axes"]
         views, groupings = self.opinions.at(items, points)

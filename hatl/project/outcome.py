@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hatl.engine.pool import chunks
 from hatl.project.ledger import NO_CLASS
 from hatl.project.state import State
 
@@ -34,13 +35,15 @@ def outcome(state: State, items: np.ndarray, *, certified: bool = True) -> Outco
         covered = items < len(frozen.labels)
         class_ids[covered], risk[covered] = frozen.labels[items[covered]], frozen.risk[items[covered]]
         live &= ~covered | (risk == 0)  # a label that was frozen as an answer, and may have lost it since
-    if live.any():
-        rows = model.row_of[items[live]]
-        class_ids[live], risk[live] = model.learner.labels(rows), 1 - model.learner.confidences(rows)
+    verdicts = {item: verdict for item, verdict in state.ledger.verdicts.items() if verdict.origin}
+    settled = np.isin(originals, list(verdicts))
+    imputed = np.flatnonzero(live & ~settled)
+    for part in chunks(len(imputed)) if len(imputed) else ():  # both at once, while the engine has the part at hand
+        rows = model.row_of[items[places := imputed[part]]]
+        class_ids[places], risk[places] = model.learner.labels(rows), 1 - model.learner.confidences(rows)
     risk = np.maximum(risk, 1e-6)
 
-    verdicts = {item: verdict for item, verdict in state.ledger.verdicts.items() if verdict.origin}
-    for at in np.flatnonzero(np.isin(originals, list(verdicts))).tolist():
+    for at in np.flatnonzero(settled).tolist():
         item, verdict = int(items[at]), verdicts[int(originals[at])]
         if verdict.origin == "given":
             class_ids[at], is_own = state.given.get(item, verdict.class_id), item in state.given
