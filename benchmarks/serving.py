@@ -1,6 +1,6 @@
 """How long people wait in hatl, ASReview and Label Studio, on the same texts in one run.
 
-    python benchmarks/serving.py DATA --asreview VENV --label-studio VENV
+    python benchmarks/serving.py DATA --hatl VENV --asreview VENV --label-studio VENV
 
 Each peer needs a virtual environment of its own. One server runs at a time, on loopback.
 """
@@ -8,6 +8,7 @@ Each peer needs a virtual environment of its own. One server runs at a time, on 
 import argparse
 import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
 import time
@@ -75,6 +76,7 @@ def fetch_htmx(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--hatl", type=Path, default=Path(sys.prefix), help="where the hatl to time is installed")
     parser.add_argument("--asreview", type=Path)
     parser.add_argument("--label-studio", type=Path)
     parser.add_argument("--items", type=int, default=50_000)
@@ -96,7 +98,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         truth, htmx = write_texts(options.data, texts := folder / "texts.csv", options.items), fetch_htmx(folder)
-        with Hatl(folder / "hatl") as ours:
+        with Hatl(folder / "hatl", options.hatl) as ours:
             loading, _ = timed(ours.load, texts)
             starting, _ = timed(lambda: (ours.start("--htmx-file", htmx), ours.first()))
             report(ours, "file to first item, from nothing running", loading + starting)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import linalg
 
+from hatl.engine.likeness import Described
 from hatl.engine.neighbours import squared_norms
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 class Watch:
     def __init__(self, posterior: "Posterior", items: np.ndarray) -> None:
         self.posterior, self.items = posterior, items
-        self.described = posterior.likeness.describe(items)
+        self.described = Described(*map(np.array, posterior.likeness.describe(items)))
         n, n_views, n_classes = self.described.views.shape
         self._channels = np.zeros(((1 + n_views) * n_classes, n), np.float32)  # regressed, less the views themselves
         self.latent = np.zeros(n, np.float32)  # variances without the noise
