@@ -124,6 +124,7 @@ def free_port() -> int:
 
 class Hatl(Service):
     name, api, keys, item_on_page = "hatl", "/api/projects/p", "12", "#deck > article:not([hidden])"
+    held: tuple[str, object] | None = None
 
     def command(self, *words: object) -> str:
         environment = os.environ | {"HATL_INSTANCE": str(self.folder / "instance")}
@@ -144,12 +145,20 @@ class Hatl(Service):
             time.sleep(1)
 
     def first(self, http: Client | None = None) -> tuple[str, object]:
-        [ticket] = (http or self.http).post(f"{self.api}/tickets", {"n": 1})["tickets"]
-        return ticket["item"]["id"], ticket["ticket"]
+        """As in the peers, the default client goes on with the item that it holds."""
+        if http or not self.held:
+            [ticket] = (http or self.http).post(f"{self.api}/tickets", {"n": 1})["tickets"]
+            return self._hold(ticket, http)
+        return self.held
 
     def answer(self, handle: object, label: int, http: Client | None = None) -> tuple[str, object]:
-        ticket = (http or self.http).post(f"{self.api}/answers", {"ticket": handle, "label": CLASSES[label]})["next"]
-        return ticket["item"]["id"], ticket["ticket"]
+        reply = (http or self.http).post(f"{self.api}/answers", {"ticket": handle, "label": CLASSES[label]})
+        return self._hold(reply["next"], http)
+
+    def _hold(self, ticket: dict, http: Client | None) -> tuple[str, object]:
+        held = ticket["item"]["id"], ticket["ticket"]
+        self.held = self.held if http else held
+        return held
 
     def export(self) -> bytes:
         return self.http.send("GET", f"{self.api}/export?format=csv")

@@ -1,5 +1,6 @@
 """Long work in a process of its own. A thread would make every answer wait for the interpreter's lock."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -76,6 +77,7 @@ def _explained(error: Exception) -> str:
 
 def _run(pipe: Connection, work: Callable[..., Any], arguments: Any, options: Any) -> None:
     os.nice(10)
+    gc.freeze()  # or each collection would copy, to scan them, the pages shared with the forking server
     result = message = None
     try:
         # If the server is gone, reporting progress fails, which ends the work.

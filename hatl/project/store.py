@@ -49,8 +49,9 @@ class Store:
                 )
             self._check_format()
             # Not WAL: the SQLite of common systems can corrupt a WAL file that two processes write.
+            # A journal that keeps its size spares each commit the file system's own bookkeeping.
             self.db.executescript(
-                "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL;"
+                "PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 4000000; PRAGMA synchronous = FULL;"
                 "PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF;"
             )
 
