@@ -1,6 +1,6 @@
 """Fit the calibration's constants, and check the estimates on data sets that they were not fitted on.
 
-    python benchmarks/calibration.py SUITE/*.npz
+    python benchmarks/calibration.py SUITE/tasks/*.npz
 
 The last line printed is FITTED for hatl/engine/calibration.py. docs/certificate.md describes the measures.
 """

@@ -1,7 +1,7 @@
 """Is the certificate valid, and what does it cost?
 
-    python benchmarks/certificate.py validity SUITE/*.npz
-    python benchmarks/certificate.py answers SUITE/*.npz
+    python benchmarks/certificate.py validity SUITE/tasks/*.npz
+    python benchmarks/certificate.py answers SUITE/tasks/*.npz
 
 docs/certificate.md describes the set-ups.
 """

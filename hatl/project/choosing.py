@@ -49,7 +49,7 @@ def _choose(state: State, person: Person, n: int, pending: set[int], urgent: set
         take(state.auditing.draws(), "audit", urgent)
         return list(chosen.values())
     take((item for item in state.pool.much_copied if state.ledger.verdict(item) == Verdict()), "engine", pending)
-    return [*chosen.values(), *_learn(state, person, n - len(chosen), pending | set(chosen))]
+    return [*chosen.values(), *_learn(state, person, n - len(chosen), pending | set(chosen), len(urgent))]
 
 
 def _awaiting(state: State, person: Person) -> Iterator[int]:
@@ -74,7 +74,7 @@ def _at_random(state: State, n: int, held: set[int]) -> list[Choice]:
     return [Choice(item, "random") for item in draw_available(n, available, rng).tolist()]
 
 
-def _learn(state: State, person: Person, n: int, pending: set[int]) -> list[Choice]:
+def _learn(state: State, person: Person, n: int, pending: set[int], crowd: int) -> list[Choice]:
     closed, goal, first = _not_for(state, person), state.auditing.goal, len(state.ledger.answered) + len(pending)
     if not state.has_model:
         return _at_random(state, n, {*pending, *closed})
@@ -82,8 +82,7 @@ def _learn(state: State, person: Person, n: int, pending: set[int]) -> list[Choi
     choices, model = _at_random(state, n_random, {*pending, *closed}), state.model
     if len(model.taught) < len(state.ledger.lessons):  # answers in a class that is newer than the model
         closed += state.ledger.lessons.keys() - model.taught.keys()
-    asked = model.rows([*pending, *(choice.item for choice in choices)])
-    for row in model.learner.query(n - len(choices), pending=asked, exclude=model.rows(closed)).tolist():
-        node = model.learner.drawn_from(row)
-        choices.append(Choice(int(model.items[row]), "engine", node, None if node is None else model.blueprint.tree))
+    for item in model.ask(n - len(choices), pending | {choice.item for choice in choices}, closed, crowd):
+        node = model.learner.drawn_from(model.row_of[item])
+        choices.append(Choice(item, "engine", node, None if node is None else model.blueprint.tree))
     return choices

@@ -1,6 +1,6 @@
 """The learner of one state of a project, and the translation between its rows and the project's items."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -19,6 +19,7 @@ from hatl.project.classes import Classes
 from hatl.project.ledger import Ledger, Verdict
 from hatl.project.vectors import Vectors
 
+CROWD, MOST_AHEAD = 20, 12
 CLASS_NAMES = "class names"
 _OPINION = "opinion:"
 
@@ -124,6 +125,7 @@ class Model:
         self._class_ids = set(blueprint.classes.ids)
         self._ledger: Ledger | None = None
         self._seen = 0
+        self._ahead: list[int] = []
 
     def knows(self, item: int) -> bool:
         return item < len(self.row_of)
@@ -143,6 +145,17 @@ class Model:
         scale, bounds = float(stretch * n_rows / n_items), learner.error_range()
         error_range = None if bounds is None else [scale * bound for bound in bounds]
         return scale * learner.estimated_error(), error_range, dict(zip(ids, shares.tolist(), strict=True))
+
+    def ask(self, n: int, pending: set[int], closed: Collection[int], crowd: int) -> list[int]:
+        """Up to `n` items. While a `crowd` of tickets is out, a few more are chosen ahead, which costs less each."""
+        ahead = min(crowd // 4, MOST_AHEAD) if crowd >= CROWD else 0
+        items = [item for item in self._ahead if not (item in pending or item in self.taught or item in closed)]
+        items = items if ahead else []
+        if len(items) < n:
+            rows = self.learner.query(n + ahead - len(items), self.rows([*pending, *items]), self.rows(closed))
+            items += self.items[rows].tolist()
+        self._ahead = items[n:]
+        return items[:n]
 
     def follow(self, ledger: Ledger) -> None:
         """Teach what the ledger has gained, in its order, which makes the labels the same after a restart."""

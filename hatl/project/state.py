@@ -179,7 +179,8 @@ class State:
             ledger, position = self._empty_ledger(), self.ledger.position
         if model := blueprint.build() if blueprint.is_prepared() else None:
             ledger.catch_up(self.store, position)
-            model.follow(ledger)  # most of its lessons, without holding up an answer
+            model.follow(ledger)  # most of its lessons and its slow first query, without holding up an answer
+            model.learner.query()
         elif blueprint.key == awaited:  # the job ran other code than this process
             job.error = "hatl was upgraded, or its cache deleted, while it was serving: restart the server"
             return

@@ -59,6 +59,16 @@ def test_processes_and_threads_never_share_an_item(project, instance):
     assert len(items) == len(set(items)) == 60
 
 
+def test_a_crowd_gets_every_item_exactly_once(project, truth):
+    held, asked = project.tickets.issue(30), []
+    while held:
+        ticket = held.pop(0)
+        project.tickets.answer(ticket.ticket, truth[ticket.item.id])
+        asked.append(ticket.item.id)
+        held += project.tickets.issue()
+    assert sorted(asked) == sorted(truth)
+
+
 def test_held_items_come_free_when_their_lease_ends_and_a_late_answer_is_kept(create, monkeypatch):
     project = create(tickets(4))
     ana = project.people.with_token(project.people.invite("Ana"))
