@@ -1,6 +1,7 @@
 """gunicorn, set up for one instance folder."""
 
 import logging
+import os
 import socket
 import threading
 from importlib import import_module
@@ -39,6 +40,7 @@ class Server(BaseApplication):
         self.url = f"http://{name}:{listener.getsockname()[1]}"
         self._descriptor, self._settings = listener.detach(), settings | {"hosts": [*hosts, name]}
         self._instance: Instance | None = None
+        self._lifeline = os.pipe()
         super().__init__()
 
     def load_config(self) -> None:
@@ -58,9 +60,17 @@ class Server(BaseApplication):
         }.items():
             self.cfg.set(name, value)
 
+    def _end_with_parent(self) -> None:
+        """A worker that outlived a killed parent would keep the port from the next server."""
+        reader, writer = self._lifeline
+        os.close(writer)
+        os.read(reader, 1)
+        os._exit(1)
+
     def load(self) -> Any:
         logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
         self._instance = Instance(self.folder, self.token)
+        threading.Thread(target=self._end_with_parent, daemon=True).start()
         threading.Thread(target=self._instance.warm_up, daemon=True).start()
         # By name, since the package lies beside `hatl` in the source tree and inside it once installed.
         return import_module("hatl.webapp").create_app(self._instance, **self._settings)

@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from contextlib import closing, suppress
 from itertools import islice
+from urllib.parse import urlsplit
 
 import pytest
 from made_up import answer, read_jsonl, tickets, write_csv
@@ -161,6 +162,15 @@ def test_commands_and_a_backup_while_the_server_is_answering(hatl, serve, truth,
     hatl("backup p after.hatl")
     hatl("restore elsewhere after.hatl")
     assert export("elsewhere") == export()
+
+
+def test_a_server_whose_first_process_was_killed_starts_again_on_its_port(serve, spawn):
+    first = serve()
+    with closing(http.client.HTTPConnection(address := urlsplit(first.link).netloc)) as kept_alive:
+        kept_alive.request("GET", "/healthz")
+        kept_alive.getresponse().read()
+        first.process.kill()
+        assert spawn(f"serve --port {address.rpartition(':')[2]}").stdout.readline().strip() == first.link
 
 
 def test_a_second_server_is_refused(serve, spawn):
