@@ -38,7 +38,9 @@ def read_source(space: Space, rows: np.ndarray, labels: np.ndarray) -> list[Read
     source, recoloured = (each / centre_and_scale(weights * each)[1] for each in (source, recoloured))
     few = some_rows(len(rows), KERNEL_ROWS, rng)
     by_kernel, skill = _kernel_ridge(source[few], one_hot[few], target)
-    if skill < 0.12 and len(few) >= 200 and np.median(one_hot[few].sum(0)) >= 5:
+    # Rows that come once for each of several labels contradict each other, so their skill says nothing.
+    several_labels = len(np.unique(source, axis=0)) < 0.7 * len(source)
+    if skill < 0.12 and not several_labels and len(few) >= 200 and np.median(one_hot[few].sum(0)) >= 5:
         return []
     aligned = (2 * by_kernel + _logistic(source, labels, target) + _logistic(recoloured, labels, target)) / 4
 

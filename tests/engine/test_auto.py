@@ -171,3 +171,11 @@ def test_many_classes_that_no_graph_follows_are_told_apart_by_planes():
         name: error_after(Learner(target, range(30), strategy=name), truth, 600, 50) for name in ("auto", "margin")
     }
     assert errors["auto"] < errors["margin"] + 0.05  # least squares alone trails by 0.2
+
+
+def test_a_source_with_several_labels_for_each_row_is_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    held = np.array([rng.choice(20, 4, replace=False) for _ in range(400)])
+    points = np.eye(20)[held].sum(1) + rng.normal(0, 0.3, (400, 20))
+    learner = Learner(points[:100], range(20), points[100:].repeat(4, 0), held[100:].ravel())
+    assert (learner.labels()[:, None] == held[:100]).any(1).mean() > 0.8
