@@ -28,7 +28,8 @@ class Job:
     ) -> None:
         self.title = self.activity = title
         self.done, self.total = 0, 0
-        self.finished = False
+        self.working, self.finished = True, False
+        """Between the two, `then` runs."""
         self.result: Any = None
         self.error: str | None = None
         self._thread = threading.Thread(target=self._watch, args=(work, arguments, options, then), daemon=True)
@@ -60,12 +61,13 @@ class Job:
             self.error = "the work stopped without a result, perhaps for lack of memory"
         except Exception as error:
             self.error = _explained(error)
-        self.finished = True
+        self.working = False
         if then:
             try:
                 then(self)
             except Exception as error:
                 self.error = _explained(error)
+        self.finished = True
 
 
 def _explained(error: Exception) -> str:

@@ -162,7 +162,7 @@ class State:
     def _start_jobs(self) -> None:
         if not self._serving:
             return
-        running = {name for name, job in self.jobs.items() if not job.finished}
+        running = {name for name, job in self.jobs.items() if job.working}
         if self.blueprint.vectors is not self.vectors and "encode" not in running:
             self.jobs["encode"] = Job("Encoding items", _encode, self.folder, then=self._after)
         outdated = self._model.blueprint.key != self.blueprint.key if self._model else not self.blueprint.is_prepared()
