@@ -111,7 +111,9 @@ def _logistic(points: Matrix, labels: np.ndarray, target: Matrix) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # a rough fit serves, and bounds the time
         warnings.filterwarnings("ignore", "The number of unique classes")
-        return LogisticRegression(C=2, max_iter=60).fit(points, labels).predict_proba(target).astype(np.float32)
+        # Weights of 2 halve the penalty, whose own parameter has another name in each version of scikit-learn.
+        fitted = LogisticRegression(max_iter=60).fit(points, labels, np.full(len(labels), 2))
+    return fitted.predict_proba(target).astype(np.float32)
 
 
 def _kernel_ridge(points: np.ndarray, one_hot: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float]:

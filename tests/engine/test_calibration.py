@@ -66,4 +66,5 @@ def test_the_live_error_follows_the_truth_from_task_to_task():
 
 def test_labels_that_cannot_be_learnt_are_not_trusted():
     X, y = blobs(4, 0)
-    assert taught(Learner(X, range(4), X[:200] + 3 * y[:200, None], y[:200]), y, 100).estimated_error() > 0.45
+    learners = (Learner(X, range(4), X[:200] + 3 * y[:200, None], y[:200], seed=seed) for seed in range(4))
+    assert np.mean([taught(learner, y, 100).estimated_error() for learner in learners]) > 0.45

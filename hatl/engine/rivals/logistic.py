@@ -38,7 +38,7 @@ def logistic(examples: Examples, n_classes: int) -> Model:
         constant = np.eye(n_classes)[seen[0]] if len(seen) else np.full(n_classes, 1 / n_classes)
         return lambda points: np.tile(constant, (points.shape[0], 1))
     with warnings.catch_warnings(action="ignore"):  # of having many classes for few rows, as every run has at first
-        fitted = LogisticRegression(C=INVERSE_PENALTY, max_iter=200).fit(*examples)
+        fitted = LogisticRegression(max_iter=200).fit(*examples[:2], INVERSE_PENALTY * examples.weights)
     return lambda points: fitted.predict_proba(points) @ np.eye(n_classes)[seen]
 
 
