@@ -24,6 +24,10 @@ class Cluster:
     source_items: np.ndarray  # source rows
     source_counts: np.ndarray
 
+    def whole_bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """`lower` and `upper`, rounded outwards to whole items."""
+        return np.floor(self.lower + 1e-9), np.ceil(self.upper - 1e-9)
+
 
 class Effect(NamedTuple):
     """What one answer did."""

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from hatl.errors import HatlError, NotFound
 from hatl.project.items import Item, item_of
 from hatl.project.ledger import Chosen, Entry
@@ -131,7 +129,7 @@ class Answers:
                 return None
             cluster, changed, exact = model.learner.effect(int(model.row_of[entry.item]))
             names = [state.classes.name(class_id) for class_id in model.blueprint.classes.ids]
-            counts = (np.floor(cluster.lower + 1e-9), np.ceil(cluster.upper - 1e-9), cluster.answers)
+            counts = (*cluster.whole_bounds(), cluster.answers)
             lower, upper, answers = (dict(zip(names, map(int, count), strict=True)) for count in counts)
             return Effect(said(state, entry), cluster.node, len(cluster.items), lower, upper, answers, changed, exact)
 

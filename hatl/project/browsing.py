@@ -117,7 +117,7 @@ class Browser:
         with self._state.modelled() as state:
             model, cluster = state.model, self._cluster(node)
             names = [state.classes.name(class_id) for class_id in model.blueprint.classes.ids]
-            bounds = np.floor(cluster.lower + 1e-9), np.ceil(cluster.upper - 1e-9)
+            bounds = cluster.whole_bounds()
             counts = np.column_stack([*bounds, cluster.answers, cluster.source_counts]).astype(int).tolist()
             items, source_items = model.items[cluster.items], model.blueprint.source[0]
             examples = self.labelled(_spread(items, n_examples))

@@ -16,7 +16,7 @@ from hatl import files
 from hatl.errors import HatlError
 from hatl.progress import Progress
 from hatl.project import report
-from hatl.project.ledger import Entry
+from hatl.project.ledger import read_log
 from hatl.project.outcome import ORIGINS, outcome
 from hatl.project.people import People
 from hatl.project.pool import Batch, Pool
@@ -148,8 +148,7 @@ def _marks(state: State) -> dict[str, list[str]]:
 def log_rows(state: State) -> Iterator[list[Any]]:
     with state.current():
         pool, classes, last, people = state.pool, state.classes, state.ledger.position, People(state.store).names()
-    for row in state.store.paged("SELECT * FROM log WHERE position >= ? AND position < ?", 1, last + 1):
-        entry = Entry(*row)
+    for entry in read_log(state.store, 0, last):
         when = datetime.fromtimestamp(entry.at, UTC).isoformat(timespec="seconds")
         seconds = entry.seconds and round(entry.seconds, 1)
         who = [entry.position, when, people[entry.person], pool.cell(entry.item, "id")]

@@ -1,7 +1,7 @@
 """The log, and what it comes to: at most one label for each item."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, NamedTuple
@@ -36,6 +36,11 @@ class Entry(NamedTuple):
     @property
     def is_vote(self) -> bool:
         return self.action in ("answer", "none")
+
+
+def read_log(store: Store, after: int, last: int) -> Iterator[Entry]:
+    select = "SELECT * FROM log WHERE position >= ? AND position < ? ORDER BY position"
+    return map(Entry._make, store.paged(select, after + 1, last + 1))
 
 
 @dataclass(frozen=True)
@@ -96,9 +101,8 @@ class Ledger:
         """By the person who answered them, the items that a second person is to answer."""
 
     def catch_up(self, store: Store, position: int) -> None:
-        select = "SELECT * FROM log WHERE position >= ? AND position < ? ORDER BY position"
-        for row in store.paged(select, self.position + 1, position + 1):
-            self._apply(Entry(*row))
+        for entry in read_log(store, self.position, position):
+            self._apply(entry)
 
     def verdict(self, item: int) -> Verdict:
         return self.verdicts.get(item, _UNSEEN)
